@@ -7,38 +7,55 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import errandry.tools
 from errandry.api.accounts import Accounts
 from errandry.api.cards import Cards
 from errandry.api.feed import Feed
+from errandry.api.goals import Goals
 from errandry.api.health import Health
+from errandry.api.hooks import Hooks
+from errandry.api.notices import Notices
 from errandry.api.reading import Reading
 from errandry.api.routes import Operations
+from errandry.api.routines import RoutineOperations
 from errandry.api.schedules import Schedules
 from errandry.api.setup import Setup
+from errandry.api.suggestions import Suggestions
 from errandry.api.tasks import Tasks
+from errandry.api.usage import Usage
 from errandry.cell.launch import Sandbox
 from errandry.cell.plan import code_folders
+from errandry.channels.courier import Courier
+from errandry.channels.hub import Hub
+from errandry.channels.line import Means
 from errandry.core.errors import ErrandryError
-from errandry.core.tool import Connector, Tool
+from errandry.core.tool import Tool
 from errandry.egress.client import Client
 from errandry.egress.dial import Dialer, Resolver, system_resolver
 from errandry.egress.outbound import Outbound
 from errandry.engine.advance import Engine
+from errandry.engine.briefing import Briefing
+from errandry.engine.budgets import Budgets
 from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog
+from errandry.engine.checks import Checks
 from errandry.engine.connectors import Connectors
 from errandry.engine.dispatch import Dispatch
 from errandry.engine.driver import Driver
 from errandry.engine.effects import Effects
 from errandry.engine.folders import Folders
 from errandry.engine.gate import Gate
+from errandry.engine.herald import Herald
 from errandry.engine.judge import Judge
+from errandry.engine.keeper import Keeper
+from errandry.engine.listening import Listening
 from errandry.engine.recovery import Recovery
+from errandry.engine.rounds import Rounds
+from errandry.engine.routines import Routines
 from errandry.engine.runners import Runners
+from errandry.engine.runs import Runs
 from errandry.engine.think import Thinking
 from errandry.home import Home
 from errandry.inference.thinker import Thinker
@@ -52,21 +69,22 @@ from errandry.vault.client import Vault
 class Host:
     ledger: Ledger
     driver: Driver
+    keeper: Keeper
+    courier: Courier
+    routines: Routines
     outbound: Outbound
     operations: Operations
 
 
 def built_in_tools() -> list[Tool[Any]]:
-    return [tool for spec in _specs() for tool in spec.TOOLS]
+    return _declared("TOOLS")
 
 
-def _built_in_connectors() -> list[Connector]:
-    return [connector for spec in _specs() for connector in getattr(spec, "CONNECTORS", ())]
-
-
-def _specs() -> list[ModuleType]:
+def _declared(what: str) -> list[Any]:
+    """All the TOOLS, CONNECTORS or PROBES that the tool packages list."""
     packages = pkgutil.iter_modules(errandry.tools.__path__, "errandry.tools.")
-    return [importlib.import_module(f"{package.name}.spec") for package in packages]
+    specs = (importlib.import_module(f"{package.name}.spec") for package in packages)
+    return [one for spec in specs for one in getattr(spec, what, ())]
 
 
 def policy_in(path: Path) -> Callable[[], Policy]:
@@ -123,7 +141,7 @@ async def open_host(
         catalog = Catalog([*built_in_tools(), *more_tools], standing.accounts)
         judge = Judge(ledger, policy, outbound.guard)
         folders = Folders(home.computer, sandbox, ledger)
-        connectors = Connectors(ledger, sandbox, vault, outbound, _built_in_connectors())
+        connectors = Connectors(ledger, sandbox, vault, outbound, _declared("CONNECTORS"))
         runners = Runners(sandbox, vault, outbound, standing)
         callouts = Callouts(ledger, catalog, runners, connectors)
 
@@ -131,24 +149,53 @@ async def open_host(
             return Gate(ledger, judge, outbound, op, redirects_of)
 
         feed = Feed(ledger)
-        effects = Effects(ledger, catalog, folders, runners, callouts, gate, thinker.page_size)
+        probes = Catalog(_declared("PROBES"), standing.accounts)
+        routines, budgets = Routines(ledger, probes), Budgets(ledger)
+        effects = Effects(
+            ledger, catalog, folders, runners, callouts, routines, gate, thinker.page_size
+        )
         dispatch = Dispatch(ledger, catalog, judge, folders, callouts, effects)
         thinking = Thinking(ledger, catalog, thinker, feed.say)
         recovery = Recovery(ledger, catalog, folders, callouts)
-        engine = Engine(ledger, thinking, dispatch, effects, recovery, folders)
+        engine = Engine(ledger, thinking, dispatch, effects, recovery, folders, budgets)
         driver = Driver(ledger, engine, everything=daemon)
 
+        runs = Runs(ledger, catalog, routines)
+        checks = Checks(ledger, probes, judge, outbound, folders, runners, connectors)
+        rounds = Rounds(ledger, routines, checks, runs)
+        keeper = Keeper(ledger, rounds, everything=daemon)
+        briefing = Briefing(ledger, routines)
+        runs.briefers.append(briefing.brief)
+        ledger.consequences += [budgets.follow, runs.follow, briefing.follow, Herald(ledger).follow]
+
         health = Health(home, ledger, sandbox, vault, thinker, outbound, policy, connectors, daemon)
+        tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare)
+        cards = Cards(ledger, catalog)
+        hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon)
+        courier = Courier(ledger, hub, daemon)
         operations = Operations(
-            tasks=Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare),
-            cards=Cards(ledger, catalog),
+            tasks=tasks,
+            cards=cards,
             setup=Setup(ledger, vault, outbound, forbidden=[home.path, *code]),
             health=health,
             feed=feed,
             accounts=Accounts(ledger, connectors, outbound, sandbox),
             reading=Reading(ledger, sandbox),
             schedules=Schedules(ledger, sandbox),
+            routines=RoutineOperations(ledger, sandbox, catalog, routines, rounds, keeper),
+            hooks=Hooks(ledger, vault, routines, rounds),
+            goals=Goals(ledger, sandbox, catalog, routines, rounds),
+            suggestions=Suggestions(ledger, routines, tasks),
+            notices=Notices(ledger),
+            usage=Usage(ledger),
+            channel_routes=hub.routes(),
         )
         stack.enter_context(ledger.listening(folders.spread))
+        stack.enter_context(ledger.observing(budgets.observe))
         await stack.enter_async_context(driver.driving())
-        yield Host(ledger, driver, outbound, operations)
+        await stack.enter_async_context(keeper.keeping())
+        await stack.enter_async_context(hub.running())
+        await stack.enter_async_context(courier.running())
+        if daemon:
+            await stack.enter_async_context(Listening(ledger, checks, keeper).running())
+        yield Host(ledger, driver, keeper, courier, routines, outbound, operations)

@@ -138,7 +138,11 @@ def in_background(
             started.set_result(lambda hurry: loop.call_soon_threadsafe(ending.set_result, hurry))
             # Another command may have handed this host a call. It is seen through, and that
             # command then takes the home over.
-            await host.driver.finish(grace=0 if await ending else None)
+            if not (hurry := await ending):
+                await host.keeper.catch_up()
+            await host.driver.finish(grace=0 if hurry else None)
+            if not hurry:
+                await host.courier.catch_up()
             if count := host.operations.health.status().unfinished:
                 tell(
                     f"{count} task{' is' if count == 1 else 's are'} not finished, and no daemon is"

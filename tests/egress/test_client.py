@@ -6,10 +6,9 @@ import contextlib
 import pytest
 
 from errandry.core.http import HttpRequest, Url
-from errandry.egress.client import Client, Interrupted
+from errandry.egress.client import Client, Interrupted, retry_after
 from errandry.egress.dial import Dialer, NotSent, Refused
 from errandry.egress.guard import Guard
-from errandry.inference.thinker import retry_after
 from tests.support.web import HANG_UP, Site
 
 PUBLIC = "93.184.215.14"  # Only ever named to the upstream proxy below, which goes nowhere near it.

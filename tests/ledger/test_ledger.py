@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.conversation import Call, Said, Turn
 from errandry.core.errors import Conflict, ErrandryError
@@ -41,7 +42,7 @@ def ledger(reopen):
         e.Decided("t.1", "allow", "granted", body="A grant covers it."),
         e.Started("t.1"),
         e.Done("t.1", private("mail"), body=e.Report("sent")),
-        also=[e.SettingChanged("name", "Ines")],
+        also=[a.SettingChanged("name", "Ines")],
     )
     return ledger
 
@@ -61,7 +62,7 @@ def test_state_after_a_reopen_is_what_it_was(ledger, reopen):
 def test_a_stale_writer_is_stopped_and_then_sees_the_truth(ledger, reopen):
     reopen().record("t", e.OwnerSaid("first"))
     with pytest.raises(Conflict, match="Another writer"):
-        ledger.record("t", e.OwnerSaid("second"), also=[e.SettingChanged("name", "Other")])
+        ledger.record("t", e.OwnerSaid("second"), also=[a.SettingChanged("name", "Other")])
     assert ledger.transcript("t").messages()[-1] == Said("first")
     assert ledger.standing.settings.name == reopen().standing.settings.name == "Ines"
 

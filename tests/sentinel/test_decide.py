@@ -92,7 +92,7 @@ def test_a_grant_to_read_is_no_grant_to_write():
 
 def test_a_timed_grant_ends_at_its_time():
     timed = Grant("g", grant(Effect.OUTWARD).scope, Lasts.UNTIL, until=100)
-    assert [timed.holds("t", "c", now) for now in (99.9, 100)] == [True, False]
+    assert [timed.holds({"t"}, "c", now) for now in (99.9, 100)] == [True, False]
 
 
 def test_a_grant_for_once_is_not_spent_where_it_is_not_needed():

@@ -27,5 +27,26 @@ async def rest(host, task):
     return host.operations.tasks.show(task)
 
 
+async def settle(host):
+    """Wait until no routine is due, no task has work to do, and what can be sent has been."""
+    while True:
+        position = host.ledger.store.position()
+        await host.keeper.catch_up()
+        for task in host.ledger.store.due(0, host.ledger.now()):
+            host.driver.wake(task)
+        await host.driver.catch_up()
+        for listing in host.ledger.store.listings(busy=True):
+            await rest(host, listing.id)
+        await host.courier.catch_up()
+        if host.ledger.store.position() == position:
+            return
+
+
+async def later(host, clock, seconds):
+    """Move the clock on, as if the machine had slept, and let the host do what is due."""
+    clock.ahead += seconds
+    await settle(host)
+
+
 async def run(host, text="Do it.", **fields):
     return await rest(host, (await host.operations.tasks.start(shapes.NewTask(text, **fields))).id)

@@ -87,7 +87,8 @@ def _repeats(call: Call, earlier: Call, request: str, just_now: bool) -> bool:
 def errand(messages: list[Message]) -> tuple[str, list[Message]]:
     """The owner's latest words, and all that came after them."""
     for at in reversed(range(len(messages))):
-        if isinstance(said := messages[at], Said):
+        said = messages[at]
+        if isinstance(said, Said) or (isinstance(said, Note) and said.errand):
             return said.text, messages[at + 1 :]
     return "", messages
 

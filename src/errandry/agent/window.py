@@ -51,7 +51,7 @@ class Window:
         self._room = room
         self._image_tokens = _IMAGE_TOKENS if sees_images else _FRAMING_TOKENS
         self._steps: deque[Step] = deque()
-        self._said: list[Said] = []
+        self._said: list[Said | Note] = []
         self._status: list[Note] = []
 
     def add(self, step: Step) -> None:
@@ -76,7 +76,7 @@ class Window:
         self.dropped += 1
         self.used -= self._size(step)
         for word in step.words:
-            if isinstance(word, Said):
+            if isinstance(word, Said) or word.errand:
                 self._said.append(word)
                 self.used += self._weigh(word)
             elif word.status:

@@ -4,12 +4,13 @@ import datetime as dt
 import re
 
 from errandry.api import shapes as s
-from errandry.api.tasks import new_id
 from errandry.api.views import card_views
+from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.errors import Conflict, InvalidInput, NotFound
 from errandry.core.grants import Grant, Lasts, Scope
 from errandry.core.http import Url
+from errandry.core.ids import new_id
 from errandry.core.task import Task, task_of
 from errandry.core.tool import Effect, InAccount
 from errandry.engine.catalog import Catalog
@@ -52,7 +53,7 @@ class Cards:
             ),
             also=[]
             if body.lasts is Lasts.ONCE
-            else [e.Granted(grant.id, grant) for grant in grants],
+            else [a.Granted(grant.id, grant) for grant in grants],
         )
         return view
 
@@ -97,7 +98,7 @@ class Cards:
             destination = url.origin
         scope = Scope(body.tool, effect, destination, account, frozenset(body.sources))
         grant = Grant(new_id(), scope, body.lasts, body.within, self._until(body.lasts, body.until))
-        self._ledger.arrange(e.Granted(grant.id, grant))
+        self._ledger.arrange(a.Granted(grant.id, grant))
         return _view(grant)
 
     def revoke(self, grant: str) -> s.GrantView:
@@ -105,7 +106,7 @@ class Cards:
         if grant not in self._ledger.standing.grants:
             raise NotFound(f"There is no grant {grant!r}. `errandry grants` lists them.")
         view = _view(self._ledger.standing.grants[grant])
-        self._ledger.arrange(e.GrantEnded(grant, "revoked"))
+        self._ledger.arrange(a.GrantEnded(grant, "revoked"))
         return view
 
     def _in_account(

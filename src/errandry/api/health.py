@@ -53,7 +53,9 @@ class Health:
         """Say what is serving this home, and how many tasks still have work to do unattended."""
         store = self.ledger.store
         unfinished = store.count(state=State.WAITING.value) + store.count(state=State.RUNNING.value)
-        return s.Status(errandry.__version__, self.daemon, unfinished)
+        return s.Status(
+            errandry.__version__, self.daemon, unfinished, self.ledger.routines.count("active")
+        )
 
     async def doctor(self) -> list[s.Check]:
         """Check the sandbox, ledger, vault, policy, model, accounts and disk."""

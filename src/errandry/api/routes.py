@@ -11,11 +11,17 @@ from typing import Any
 from errandry.api.accounts import Accounts
 from errandry.api.cards import Cards
 from errandry.api.feed import Feed, Sent
+from errandry.api.goals import Goals
 from errandry.api.health import Health
+from errandry.api.hooks import Hooks
+from errandry.api.notices import Notices
 from errandry.api.reading import Reading
+from errandry.api.routines import RoutineOperations
 from errandry.api.schedules import Schedules
 from errandry.api.setup import Setup
+from errandry.api.suggestions import Suggestions
 from errandry.api.tasks import Tasks
+from errandry.api.usage import Usage
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,13 @@ class Operations:
     accounts: Accounts
     reading: Reading
     schedules: Schedules
+    routines: RoutineOperations
+    hooks: Hooks
+    goals: Goals
+    suggestions: Suggestions
+    notices: Notices
+    usage: Usage
+    channel_routes: list[tuple[str, str, Callable[..., Any]]]
 
     def follow(self, task: str, after: int = 0) -> AsyncIterator[Sent]:
         """Stream one task: each `happening`, then the `task` as it stands, and live `text`."""
@@ -80,4 +93,11 @@ class Operations:
             *self.accounts.routes(),
             *self.reading.routes(),
             *self.schedules.routes(),
+            *self.routines.routes(),
+            *self.hooks.routes(),
+            *self.goals.routes(),
+            *self.suggestions.routes(),
+            *self.notices.routes(),
+            *self.usage.routes(),
+            *self.channel_routes,
         ]

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from errandry.api import shapes as s
-from errandry.core import events as e
+from errandry.core import arrangements as a
 from errandry.core.errors import InvalidInput, NotFound
 from errandry.core.http import Url
 from errandry.core.settings import Settings
@@ -59,14 +59,14 @@ class Setup:
         url = _endpoint(body.address)
         if refusal := Guard([url.endpoint], self._outbound.own_ports).refusal(url):
             raise InvalidInput(f"{refusal} It can never be allowed.")
-        self._ledger.arrange(e.AddressSet(url.endpoint, allowed=True))
+        self._ledger.arrange(a.AddressSet(url.endpoint, allowed=True))
         return self.addresses()
 
     def disallow(self, address: str) -> list[str]:
         """Refuse a private address again."""
         if (endpoint := _endpoint(address).endpoint) not in self._standing.addresses:
             raise NotFound(f"{endpoint} is not allowed now. `errandry network list` shows what is.")
-        self._ledger.arrange(e.AddressSet(endpoint, allowed=False))
+        self._ledger.arrange(a.AddressSet(endpoint, allowed=False))
         return self.addresses()
 
     def shares(self) -> list[s.ShareView]:
@@ -87,14 +87,14 @@ class Setup:
         await asyncio.to_thread(_check_contents, path)
         if (taken := self._standing.shares.get(name)) and taken.path != str(path):
             raise InvalidInput(f"{taken.path} is already shared as {name}. Give another name.")
-        self._ledger.arrange(e.Shared(name, str(path), body.writable))
+        self._ledger.arrange(a.Shared(name, str(path), body.writable))
         return s.ShareView(name, str(path), body.writable)
 
     def unshare(self, name: str) -> list[s.ShareView]:
         """Stop sharing a folder."""
         if name not in self._standing.shares:
             raise NotFound(f"No folder is shared as {name!r}. `errandry share list` shows those.")
-        self._ledger.arrange(e.Unshared(name))
+        self._ledger.arrange(a.Unshared(name))
         return self.shares()
 
     def secrets(self) -> list[s.SecretView]:
@@ -108,7 +108,7 @@ class Setup:
             raise InvalidInput(f"{name!r} cannot name a secret. Write it like GITHUB_TOKEN.")
         if not value or not value.isprintable():
             raise InvalidInput("A secret is one line of text, and is not empty.")
-        stored = e.SecretStored(name)
+        stored = a.SecretStored(name)
         if body.host:
             if len(value) < SHORTEST_SECRET:
                 raise InvalidInput(
@@ -118,7 +118,7 @@ class Setup:
                 raise InvalidInput(f"{body.header!r} cannot carry a secret. Try Authorization.")
             url = Url.typed(body.host)
             surrogate = f"errandry-surrogate-{secrets.token_hex(12)}"
-            stored = e.SecretStored(name, url.endpoint, header, surrogate)
+            stored = a.SecretStored(name, url.endpoint, header, surrogate)
         await self._vault.store(name, stored.endpoint, value)
         self._ledger.arrange(stored)
         return s.SecretView(name, stored.endpoint, stored.header)
@@ -127,7 +127,7 @@ class Setup:
         """Remove a secret from the vault."""
         if name not in self._standing.secrets:
             raise NotFound(f"There is no secret {name!r}. `errandry secrets list` shows those.")
-        self._ledger.arrange(e.SecretRemoved(name))
+        self._ledger.arrange(a.SecretRemoved(name))
         await self._vault.remove(name)
         return self.secrets()
 
@@ -150,10 +150,10 @@ class Setup:
             route(value, "", new)
         if value and key.endswith("_url"):
             Url.parse(value)
-        events = [e.SettingChanged(key, value)]
+        events = [a.SettingChanged(key, value)]
         if self._standing.settings.search == "searxng" != new.search:
             events.append(
-                e.SettingChanged("search_url")
+                a.SettingChanged("search_url")
             )  # The next provider's key must not go there.
         self._ledger.arrange(*events)
         return self._standing.settings

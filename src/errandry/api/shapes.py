@@ -152,6 +152,7 @@ class TaskSummary(Struct):
     opened_at: Moment
     changed_at: Moment
     wake_at: Moment | None
+    routine: str = ""
 
 
 class TaskView(Struct):
@@ -175,6 +176,7 @@ class TaskView(Struct):
     busy: bool
     folder: str
     seq: int
+    routine: str = ""
 
 
 class Happening(Struct):
@@ -225,6 +227,7 @@ class Status(Struct):
     version: str
     daemon: bool
     unfinished: int
+    routines: int = 0
 
 
 class Problem(Struct):

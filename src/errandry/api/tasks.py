@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import secrets
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
@@ -13,6 +12,7 @@ from errandry.api import shapes as s
 from errandry.api.views import can_undo, happening, summary_view, task_view
 from errandry.core import events as e
 from errandry.core.errors import Conflict, InvalidInput, NotFound
+from errandry.core.ids import new_id
 from errandry.core.labels import Labels
 from errandry.core.limits import Budget
 from errandry.core.operation import Phase
@@ -27,10 +27,6 @@ MAX_UPLOAD_BYTES = 1 << 30
 RECENT_TURNS, RECENT_SECONDS = 6, 2 * 3600
 _UPLOAD_KEPT_SECONDS = 86400
 _SETTLE_SECONDS = 10
-
-
-def new_id() -> str:
-    return "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(8))
 
 
 class Tasks:
@@ -68,6 +64,9 @@ class Tasks:
 
     async def start(self, body: s.NewTask) -> s.TaskView:
         """Start an errand."""
+        return await self.start_from("", body)
+
+    async def start_from(self, channel: str, body: s.NewTask) -> s.TaskView:
         if not body.text.strip():
             raise InvalidInput("The errand is empty. Say what you want done.")
         if body.max_spend is not None and not (body.max_spend.is_finite() and body.max_spend >= 0):
@@ -98,6 +97,7 @@ class Tasks:
             labels,
             tuple(folders),
             e.Request(body.text, tuple(files), tuple(turns)),
+            channel=channel,
         )
         if files:
             self._folders.begin(task_id, files)
@@ -216,7 +216,7 @@ class Tasks:
 
     def _recent(self, chat: str | None) -> list[str]:
         """A chat's latest finished turns, oldest first. Older ones drop out, with their labels."""
-        rows = self._ledger.store.listings(RECENT_TURNS, chat=chat) if chat else []
+        rows = self._ledger.store.listings(RECENT_TURNS, chat=chat, routine="") if chat else []
         since = self._ledger.now() - RECENT_SECONDS
         return [
             row.id for row in reversed(rows) if row.state not in OPEN and row.changed_at > since

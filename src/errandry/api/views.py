@@ -27,7 +27,9 @@ _OUTCOMES: dict[Phase, Literal["done", "failed", "denied", "unknown"]] = {
 def summary_view(row: Listing) -> s.TaskSummary:
     times = s.moment(row.opened_at), s.moment(row.changed_at)
     wake_at = s.moment(row.wake_at) if row.wake_at else None
-    return s.TaskSummary(row.id, State(row.state), row.title, row.chat, *times, wake_at)
+    return s.TaskSummary(
+        row.id, State(row.state), row.title, row.chat, *times, wake_at, row.routine
+    )
 
 
 def task_view(task: Task, transcript: Transcript, catalog: Catalog, folder: Path) -> s.TaskView:
@@ -59,7 +61,7 @@ def task_view(task: Task, transcript: Transcript, catalog: Catalog, folder: Path
         id=task.id,
         state=state,
         chat=task.chat,
-        request=transcript.request.text,
+        request=transcript.request.title or transcript.request.text,
         answer=transcript.ending if state is State.COMPLETED else None,
         reason=reason,
         needs=needs,
@@ -80,6 +82,7 @@ def task_view(task: Task, transcript: Transcript, catalog: Catalog, folder: Path
         busy=task.busy,
         folder=str(folder),
         seq=task.seq,
+        routine=task.routine,
     )
 
 
@@ -144,6 +147,10 @@ def happening(task_id: str, entry: Entry) -> s.Happening | None:
         task_id, entry.seq, s.moment(entry.at), "note", text, getattr(event, "op", "")
     )
     match event:
+        case e.Opened() if event.routine:
+            shown.status, shown.text = "run", event.body.title if event.body else FORGOTTEN
+        case e.Postponed():
+            shown.status = "postponed"
         case e.Opened() | e.OwnerSaid():
             shown.kind = "owner"
         case e.Replied():

@@ -6,7 +6,20 @@ from typing import Any
 import click
 
 from errandry import __version__
-from errandry.cli import arrange, connect, daemon, decisions, errands, reading, schedules, wizard
+from errandry.cli import (
+    arrange,
+    channels,
+    connect,
+    daemon,
+    decisions,
+    errands,
+    goals,
+    notices,
+    reading,
+    schedules,
+    usage,
+    wizard,
+)
 from errandry.cli.terminal import plain
 from errandry.core.errors import ErrandryError
 
@@ -32,6 +45,19 @@ def errandry() -> None:
     """A personal agent that you can leave alone. Try: errandry run "what can you do?" """
 
 
-for _module in (daemon, errands, decisions, connect, reading, schedules, arrange, wizard):
+for _module in (
+    daemon,
+    errands,
+    decisions,
+    connect,
+    reading,
+    schedules,
+    goals,
+    notices,
+    channels,
+    usage,
+    arrange,
+    wizard,
+):
     for _command in _module.COMMANDS:
         errandry.add_command(_command)

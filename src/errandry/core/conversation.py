@@ -30,6 +30,7 @@ class Note(Struct, frozen=True, tag="note", omit_defaults=True, gc=False):
     """Errandry speaking to the model. `quote` is text from `source`, and is fenced.
 
     A `status` note holds the time and the live state. The latest one is never trimmed away.
+    Nor is the text of an `errand` note, which stands in for the owner's request in a routine's run.
     """
 
     text: str
@@ -37,6 +38,7 @@ class Note(Struct, frozen=True, tag="note", omit_defaults=True, gc=False):
     source: str = ""
     images: tuple[Image, ...] = ()
     status: bool = False
+    errand: bool = False
 
 
 class Turn(Struct, frozen=True, tag="turn", omit_defaults=True, gc=False):

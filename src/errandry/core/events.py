@@ -1,8 +1,8 @@
-"""Every fact that the ledger can hold.
+"""What an event is, and every event of a task.
 
 An event is an envelope and a `body`. State folds from envelopes alone, so a body can be erased.
-These classes are the stored format: defaults are left out on disk, so a default never changes, a
-new field needs one, and any other change needs a new VERSION and a migration.
+Events are the stored format: defaults are left out on disk, so a default never changes, a new
+field needs one, and any other change needs a new VERSION and a migration.
 """
 
 from decimal import Decimal
@@ -10,9 +10,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from errandry.core.accounts import Account
-from errandry.core.conversation import Image, Turn, Usage
-from errandry.core.grants import Grant, Lasts, Scope
+from errandry.core.conversation import Image, Note, Turn, Usage
+from errandry.core.grants import Lasts, Scope
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Budget, Limits, Money
 from errandry.core.tool import Action, Effect, Preview
@@ -24,7 +23,7 @@ Verdict = Literal["allow", "ask", "deny"]
 Ending = Literal["completed", "failed", "cancelled"]
 
 
-class _Event(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
+class Event(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
     pass
 
 
@@ -38,9 +37,17 @@ class EarlierTurn(Struct, frozen=True):
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
+    """`text` is always the owner's own words. `notes` stand before it, for the model.
+
+    In a routine's run the model gets only the notes, and `text` is what the owner said when the
+    routine was made.
+    """
+
     text: str
     files: tuple[str, ...] = ()
     earlier: tuple[EarlierTurn, ...] = ()
+    notes: tuple[Note, ...] = ()
+    title: str = ""
 
 
 class Exchange(Struct, frozen=True, omit_defaults=True):
@@ -99,27 +106,31 @@ class CardFace(Struct, frozen=True):
 # A task's stream: the conversation.
 
 
-class Opened(_Event, frozen=True, tag="opened"):
+class Opened(Event, frozen=True, tag="opened"):
+    """A task is a run of a `routine`, or was started by the owner, perhaps on a `channel`."""
+
     chat: str
     budget: Budget
     limits: Limits = Limits()
     labels: Labels = CLEAN
     earlier: tuple[str, ...] = ()
     body: Request | None = None
+    routine: str = ""
+    channel: str = ""
 
 
-class OwnerSaid(_Event, frozen=True, tag="owner_said"):
+class OwnerSaid(Event, frozen=True, tag="owner_said"):
     body: str | None = None
 
 
-class Noted(_Event, frozen=True, tag="noted"):
+class Noted(Event, frozen=True, tag="noted"):
     """Errandry tells the model something."""
 
     warning: bool = False
     body: str | None = None
 
 
-class Replied(_Event, frozen=True, tag="replied"):
+class Replied(Event, frozen=True, tag="replied"):
     """`seen` is the last event that the prompt took in; the owner may have spoken since."""
 
     model: str
@@ -130,41 +141,48 @@ class Replied(_Event, frozen=True, tag="replied"):
     body: Exchange | None = None
 
 
-class ModelFailed(_Event, frozen=True, tag="model_failed"):
+class ModelFailed(Event, frozen=True, tag="model_failed"):
     model: str
     retry_at: float | None = None
     body: str | None = None
 
 
-class Woke(_Event, frozen=True, tag="woke"):
-    pass
+class Postponed(Event, frozen=True, tag="postponed"):
+    """A daily budget is used up, so the next model call waits."""
 
-
-class Asked(_Event, frozen=True, tag="asked"):
+    until: float
     body: str | None = None
 
 
-class Labelled(_Event, frozen=True, tag="labelled"):
-    labels: Labels
-
-
-class Limited(_Event, frozen=True, tag="limited"):
-    limits: Limits
-
-
-class ToolsLoaded(_Event, frozen=True, tag="tools_loaded"):
-    names: tuple[str, ...]
-
-
-class Resumed(_Event, frozen=True, tag="resumed"):
-    budget: Budget
-
-
-class StopRequested(_Event, frozen=True, tag="stop_requested"):
+class Woke(Event, frozen=True, tag="woke"):
     pass
 
 
-class Ended(_Event, frozen=True, tag="ended"):
+class Asked(Event, frozen=True, tag="asked"):
+    body: str | None = None
+
+
+class Labelled(Event, frozen=True, tag="labelled"):
+    labels: Labels
+
+
+class Limited(Event, frozen=True, tag="limited"):
+    limits: Limits
+
+
+class ToolsLoaded(Event, frozen=True, tag="tools_loaded"):
+    names: tuple[str, ...]
+
+
+class Resumed(Event, frozen=True, tag="resumed"):
+    budget: Budget
+
+
+class StopRequested(Event, frozen=True, tag="stop_requested"):
+    pass
+
+
+class Ended(Event, frozen=True, tag="ended"):
     state: Ending
     body: str | None = None
 
@@ -172,7 +190,7 @@ class Ended(_Event, frozen=True, tag="ended"):
 # A task's stream: the effect journal.
 
 
-class Proposed(_Event, frozen=True, tag="proposed"):
+class Proposed(Event, frozen=True, tag="proposed"):
     """`by` is who wants it. A "command" is the running operation `parent`, making a request.
 
     A "script" is that operation calling a connector. An "owner" proposal takes `parent` back.
@@ -188,7 +206,7 @@ class Proposed(_Event, frozen=True, tag="proposed"):
     body: Proposal | None = None
 
 
-class Previewed(_Event, frozen=True, tag="previewed"):
+class Previewed(Event, frozen=True, tag="previewed"):
     """`effect` is set if the call turned out to do more than its tool declares."""
 
     op: str
@@ -196,7 +214,7 @@ class Previewed(_Event, frozen=True, tag="previewed"):
     effect: Effect | None = None
 
 
-class Decided(_Event, frozen=True, tag="decided"):
+class Decided(Event, frozen=True, tag="decided"):
     """One that `spends` a grant for once counts as an approval, which outlasts a setback."""
 
     op: str
@@ -207,7 +225,7 @@ class Decided(_Event, frozen=True, tag="decided"):
     spends: bool = False
 
 
-class CardOpened(_Event, frozen=True, tag="card_opened"):
+class CardOpened(Event, frozen=True, tag="card_opened"):
     """`digest` binds the card to the calls on it."""
 
     card: str
@@ -219,21 +237,21 @@ class CardOpened(_Event, frozen=True, tag="card_opened"):
     body: CardFace | None = None
 
 
-class Reminded(_Event, frozen=True, tag="reminded"):
+class Reminded(Event, frozen=True, tag="reminded"):
     card: str
 
 
-class Approved(_Event, frozen=True, tag="approved"):
+class Approved(Event, frozen=True, tag="approved"):
     op: str
     digest: str
 
 
-class Declined(_Event, frozen=True, tag="declined"):
+class Declined(Event, frozen=True, tag="declined"):
     op: str
     body: str | None = None
 
 
-class Started(_Event, frozen=True, tag="started"):
+class Started(Event, frozen=True, tag="started"):
     """`reads` and `writes` name the lasting folders that it mounts, so that labels can follow.
 
     An approved request starts `under` the command that makes it again, which becomes its parent.
@@ -245,7 +263,7 @@ class Started(_Event, frozen=True, tag="started"):
     writes: tuple[str, ...] = ()
 
 
-class Marked(_Event, frozen=True, tag="marked"):
+class Marked(Event, frozen=True, tag="marked"):
     """A connector's note of how far it has got. With none, its work has changed nothing."""
 
     op: str
@@ -253,7 +271,7 @@ class Marked(_Event, frozen=True, tag="marked"):
     body: str | None = None
 
 
-class Deferred(_Event, frozen=True, tag="deferred"):
+class Deferred(Event, frozen=True, tag="deferred"):
     """The task waits to try again: `until` a time, or until the owner renews the `login`."""
 
     op: str
@@ -262,7 +280,7 @@ class Deferred(_Event, frozen=True, tag="deferred"):
     body: str | None = None
 
 
-class Detached(_Event, frozen=True, tag="detached"):
+class Detached(Event, frozen=True, tag="detached"):
     """A command goes on in the background, until `deadline` at the latest."""
 
     op: str
@@ -270,26 +288,26 @@ class Detached(_Event, frozen=True, tag="detached"):
     body: Report | None = None
 
 
-class Done(_Event, frozen=True, tag="done"):
+class Done(Event, frozen=True, tag="done"):
     op: str
     labels: Labels = CLEAN
     body: Report | None = None
 
 
-class Failed(_Event, frozen=True, tag="failed"):
+class Failed(Event, frozen=True, tag="failed"):
     op: str
     labels: Labels = CLEAN
     body: Report | None = None
 
 
-class Lost(_Event, frozen=True, tag="unknown"):
+class Lost(Event, frozen=True, tag="unknown"):
     """It was started, and how it ended is not known."""
 
     op: str
     body: str | None = None
 
 
-class LookedUp(_Event, frozen=True, tag="looked_up"):
+class LookedUp(Event, frozen=True, tag="looked_up"):
     """It was not found done. Unless it is to be repeated, the owner must say what happened."""
 
     op: str
@@ -298,98 +316,12 @@ class LookedUp(_Event, frozen=True, tag="looked_up"):
     body: str | None = None
 
 
-# The owner's standing arrangements, one stream for each thing.
-
-
-class Granted(_Event, frozen=True, tag="granted"):
-    grant: str
-    body: Grant | None = None
-
-
-class GrantEnded(_Event, frozen=True, tag="grant_ended"):
-    grant: str
-    why: Literal["revoked", "used", "task ended"]
-
-
-class AddressSet(_Event, frozen=True, tag="address_set"):
-    endpoint: str
-    allowed: bool
-
-
-class Shared(_Event, frozen=True, tag="shared"):
-    name: str
-    path: str
-    writable: bool
-
-
-class Unshared(_Event, frozen=True, tag="unshared"):
-    name: str
-
-
-class FolderLabelled(_Event, frozen=True, tag="folder_labelled"):
-    folder: str
-    labels: Labels
-
-
-class SecretStored(_Event, frozen=True, tag="secret_stored"):
-    """Only a secret with a `surrogate` can be used by commands. Its value is in the vault."""
-
-    name: str
-    endpoint: str = ""
-    header: str = ""
-    surrogate: str = ""
-
-
-class SecretRemoved(_Event, frozen=True, tag="secret_removed"):
-    name: str
-
-
-class SettingChanged(_Event, frozen=True, tag="setting_changed"):
-    """Without a body, the setting goes back to its default."""
-
-    key: str
-    body: str | None = None
-
-
-class Connected(_Event, frozen=True, tag="connected"):
-    account: str
-    body: Account | None = None
-
-
-class Disconnected(_Event, frozen=True, tag="disconnected"):
-    account: str
-
-
-class ReadOnlySet(_Event, frozen=True, tag="read_only_set"):
-    account: str
-    read_only: bool
-
-
-class LoginLapsed(_Event, frozen=True, tag="login_lapsed"):
-    """Its server is not tried again until the account is connected anew."""
-
-    account: str
-    body: str | None = None
-
-
-class CursorMoved(_Event, frozen=True, tag="cursor_moved"):
-    """How far its connector has read, in that connector's own words."""
-
-    account: str
-    body: str | None = None
-
-
 OpEvent = (
     Previewed | Decided | Approved | Declined | Started | Marked | Deferred | Detached | Done
     | Failed | Lost | LookedUp
 )  # fmt: skip
-AccountEvent = Connected | Disconnected | ReadOnlySet | LoginLapsed | CursorMoved
 TaskEvent = (
-    Opened | OwnerSaid | Noted | Replied | ModelFailed | Woke | Asked | Labelled | Limited
-    | ToolsLoaded | Resumed | StopRequested | Ended | Proposed | CardOpened | Reminded | OpEvent
+    Opened | OwnerSaid | Noted | Replied | ModelFailed | Postponed | Woke | Asked | Labelled
+    | Limited | ToolsLoaded | Resumed | StopRequested | Ended | Proposed | CardOpened | Reminded
+    | OpEvent
 )  # fmt: skip
-StandingEvent = (
-    Granted | GrantEnded | AddressSet | Shared | Unshared | FolderLabelled | SecretStored
-    | SecretRemoved | SettingChanged | AccountEvent
-)  # fmt: skip
-Event = TaskEvent | StandingEvent

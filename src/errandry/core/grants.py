@@ -1,5 +1,6 @@
 """A grant: the owner's yes, given ahead of time."""
 
+from collections.abc import Container
 from enum import StrEnum
 
 from msgspec import Struct
@@ -35,7 +36,7 @@ class Scope(Struct, frozen=True):
 
 
 class Grant(Struct, frozen=True):
-    """`within` is the task or chat that it is tied to; `until` is in seconds since the epoch."""
+    """`within` is the task, routine or chat that it is tied to. `until` is in epoch seconds."""
 
     id: str
     scope: Scope
@@ -43,10 +44,11 @@ class Grant(Struct, frozen=True):
     within: str = ""
     until: float | None = None
 
-    def holds(self, task: str, chat: str, now: float) -> bool:
+    def holds(self, lineage: Container[str], chat: str, now: float) -> bool:
+        """`lineage` is a task, and for a run also its routine and the task that made that."""
         match self.lasts:
             case Lasts.TASK:
-                return self.within == task
+                return self.within in lineage
             case Lasts.CHAT:
                 return self.within == chat
             case Lasts.UNTIL:

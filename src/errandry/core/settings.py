@@ -27,6 +27,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     max_steps: Annotated[int, Meta(ge=1, le=1_000_000)] = 1000
     max_spend: Decimal = Decimal(5)
+    daily_steps: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
+    daily_spend: Decimal = Decimal(10)
     hold_seconds: Annotated[float, Meta(ge=0, le=300)] = 15
     foreground_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30
     command_seconds: Annotated[float, Meta(gt=0, le=7 * 86400)] = 3600
@@ -34,6 +36,6 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     command_memory_mb: Annotated[int, Meta(ge=64, le=1_000_000)] = 4096
 
     def __post_init__(self) -> None:
-        for amount in (self.input_price, self.output_price, self.max_spend):
+        for amount in (self.input_price, self.output_price, self.max_spend, self.daily_spend):
             if amount is not None and (not amount.is_finite() or amount < 0):
                 raise ValueError("an amount must be a number that is not negative")

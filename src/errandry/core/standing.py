@@ -6,7 +6,7 @@ from typing import assert_never
 
 import msgspec
 
-from errandry.core import events as e
+from errandry.core import arrangements as a
 from errandry.core.accounts import Account
 from errandry.core.grants import Grant
 from errandry.core.labels import CLEAN, Labels
@@ -18,48 +18,48 @@ class Standing:
     settings: Settings = field(default_factory=Settings)
     grants: dict[str, Grant] = field(default_factory=dict)
     addresses: set[str] = field(default_factory=set)
-    shares: dict[str, e.Shared] = field(default_factory=dict)
-    secrets: dict[str, e.SecretStored] = field(default_factory=dict)
+    shares: dict[str, a.Shared] = field(default_factory=dict)
+    secrets: dict[str, a.SecretStored] = field(default_factory=dict)
     folders: dict[str, Labels] = field(default_factory=dict)
     accounts: dict[str, Account] = field(default_factory=dict)
     lapsed: dict[str, str] = field(default_factory=dict)  # account -> why its login was refused
     cursors: dict[str, str] = field(default_factory=dict)
 
-    def apply(self, event: e.StandingEvent) -> None:
+    def apply(self, event: a.StandingEvent) -> None:
         match event:
-            case e.Granted():
+            case a.Granted():
                 self.grants |= {event.grant: event.body} if event.body else {}
-            case e.GrantEnded():
+            case a.GrantEnded():
                 self.grants.pop(event.grant, None)
-            case e.AddressSet():
+            case a.AddressSet():
                 (self.addresses.add if event.allowed else self.addresses.discard)(event.endpoint)
-            case e.Shared():
+            case a.Shared():
                 self.shares[event.name] = event
-            case e.Unshared():
+            case a.Unshared():
                 self.shares.pop(event.name, None)
-            case e.FolderLabelled():
+            case a.FolderLabelled():
                 self.folders[event.folder] = self.folders.get(event.folder, CLEAN) | event.labels
-            case e.SecretStored():
+            case a.SecretStored():
                 self.secrets[event.name] = event
-            case e.SecretRemoved():
+            case a.SecretRemoved():
                 self.secrets.pop(event.name, None)
-            case e.SettingChanged():
+            case a.SettingChanged():
                 # A value that another release took must not keep this one from opening the home.
                 with contextlib.suppress(msgspec.ValidationError):
                     self.settings = changed(self.settings, event.key, event.body)
-            case e.Connected():
+            case a.Connected():
                 self.accounts |= {event.account: event.body} if event.body else {}
                 self.lapsed.pop(event.account, None)
-            case e.Disconnected():
+            case a.Disconnected():
                 for known in (self.accounts, self.lapsed, self.cursors):
                     known.pop(event.account, None)
-            case e.ReadOnlySet():
+            case a.ReadOnlySet():
                 if account := self.accounts.get(event.account):
                     limited = msgspec.structs.replace(account, read_only=event.read_only)
                     self.accounts[event.account] = limited
-            case e.LoginLapsed():
+            case a.LoginLapsed():
                 self.lapsed[event.account] = event.body or "Its login was refused."
-            case e.CursorMoved():
+            case a.CursorMoved():
                 self.cursors[event.account] = event.body or ""
             case _:
                 assert_never(event)
@@ -75,21 +75,21 @@ def changed(settings: Settings, key: str, value: str | None) -> Settings:
     return msgspec.convert(values, Settings, strict=False)
 
 
-def stream_of(event: e.StandingEvent) -> str:
+def stream_of(event: a.StandingEvent) -> str:
     match event:
-        case e.Granted() | e.GrantEnded():
+        case a.Granted() | a.GrantEnded():
             return f"grant/{event.grant}"
-        case e.AddressSet():
+        case a.AddressSet():
             return f"address/{event.endpoint}"
-        case e.Shared() | e.Unshared():
+        case a.Shared() | a.Unshared():
             return f"share/{event.name}"
-        case e.FolderLabelled():
+        case a.FolderLabelled():
             return f"folder/{event.folder}"
-        case e.SecretStored() | e.SecretRemoved():
+        case a.SecretStored() | a.SecretRemoved():
             return f"secret/{event.name}"
-        case e.SettingChanged():
+        case a.SettingChanged():
             return f"setting/{event.key}"
-        case e.Connected() | e.Disconnected() | e.ReadOnlySet() | e.LoginLapsed() | e.CursorMoved():
+        case a.Connected() | a.Disconnected() | a.ReadOnlySet() | a.LoginLapsed() | a.CursorMoved():
             return f"account/{event.account}"
         case _:
             assert_never(event)

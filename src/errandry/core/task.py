@@ -36,6 +36,7 @@ TASK_ACCEPTS: dict[type, frozenset[State]] = {
     e.Noted: OPEN,
     e.Replied: OPEN,
     e.ModelFailed: OPEN,
+    e.Postponed: OPEN,
     e.Woke: OPEN,
     e.Deferred: OPEN,
     e.Asked: OPEN,
@@ -58,6 +59,8 @@ class Task:
     limits: Limits
     labels: Labels = CLEAN
     earlier: tuple[str, ...] = ()
+    routine: str = ""
+    channel: str = ""
     seq: int = 1
     ending: e.Ending | None = None
     stopping: bool = False
@@ -72,6 +75,7 @@ class Task:
     tools: tuple[str, ...] = ()
     failures: int = 0
     retry_at: float | None = None
+    postponed: bool = False
     steps: int = 0
     usage: Usage = field(default_factory=Usage)
     cost: Decimal | None = None
@@ -87,7 +91,10 @@ class Task:
 
     @classmethod
     def open(cls, task_id: str, at: float, event: e.Opened) -> "Task":
-        return cls(task_id, event.chat, at, event.budget, event.limits, event.labels, event.earlier)
+        return cls(
+            task_id, event.chat, at, event.budget, event.limits, event.labels, event.earlier,
+            event.routine, event.channel,
+        )  # fmt: skip
 
     @property
     def state(self) -> State:
@@ -200,8 +207,10 @@ class Task:
                     self.cost = (self.cost or 0) + event.cost
             case e.ModelFailed():
                 self.failures, self.retry_at = self.failures + 1, event.retry_at
+            case e.Postponed():
+                self.postponed, self.retry_at = True, event.until
             case e.Woke():
-                self.retry_at = self.deferred = None
+                self.postponed, self.retry_at, self.deferred = False, None, None
             case e.Asked():
                 self.asking = True
             case e.Labelled():
@@ -218,7 +227,7 @@ class Task:
                 if any(op.phase is not Phase.UNSURE for op in self.ops.values()):
                     raise Conflict(f"Task {self.id} cannot end while an operation is open.")
                 self.ending, self.retry_at, self.deferred = event.state, None, None
-                self.stopping = self.asking = False
+                self.stopping = self.asking = self.postponed = False
             case e.Proposed():
                 self._propose(event)
             case e.CardOpened():

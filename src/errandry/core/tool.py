@@ -7,7 +7,7 @@ A tool is declarations plus the name of the code that does its work. Work is nam
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ from errandry.core.accounts import Service
 from errandry.core.conversation import Image
 from errandry.core.http import HttpRequest, HttpResponse
 from errandry.core.labels import CLEAN, Labels
-from errandry.core.limits import Limits, Money
+from errandry.core.limits import Money
 from errandry.core.settings import Settings
 
 A = TypeVar("A", bound=Struct)
@@ -31,11 +31,21 @@ class Effect(StrEnum):
     UNDOABLE = "undoable"  # a change to the owner's data that can be taken back
     OUTWARD = "outward"  # a send, a POST, a permanent delete
     PAYMENT = "payment"
+    GRANT = "grant"  # setting up a routine whose runs may then do something without asking
 
     @property
     def lasting(self) -> bool:
         """Whether it changes the world, so that an interruption leaves the outcome unknown."""
         return self in (Effect.MINOR, Effect.UNDOABLE, Effect.OUTWARD, Effect.PAYMENT)
+
+
+class Need(Struct, frozen=True):
+    """What the runs of a routine are to do without asking, whatever they have read."""
+
+    tool: str
+    effect: Effect
+    destination: str = ""
+    account: str = ""
 
 
 class Action(Struct, frozen=True, omit_defaults=True):
@@ -45,6 +55,7 @@ class Action(Struct, frozen=True, omit_defaults=True):
     (label, text). `folders` are paths in the cell, such as /shared/taxes, that the call needs.
     `valid_for` is how many seconds the facts on its card stay true. A connector's `describe` gives
     as `account` the name or the tag that its arguments hold, if any; the host puts in the key.
+    A call that makes a routine with `needs` always asks, and its approval grants them.
     """
 
     summary: str
@@ -54,6 +65,7 @@ class Action(Struct, frozen=True, omit_defaults=True):
     account: str = ""
     amount: Money | None = None
     valid_for: float | None = None
+    needs: tuple[Need, ...] = ()
 
 
 class Result(Struct, frozen=True, omit_defaults=True):
@@ -129,40 +141,12 @@ class Job(Struct, frozen=True, omit_defaults=True):
     last: bool = False
 
 
-class Desk(Protocol):
-    """What a host function is handed: `def work(args, desk)`. Changes commit with its result."""
-
-    @property
-    def tools(self) -> Sequence["Tool[Any]"]: ...
-
-    @property
-    def page_size(self) -> int:
-        """How many characters of a result the model is shown at once."""
-
-    def folders(self) -> Sequence[str]:
-        """The names of the lasting folders. The task takes on their labels."""
-
-    def load(self, names: Sequence[str]) -> None:
-        """Show these tools to the model from now on."""
-
-    def ask(self, question: str) -> None:
-        """Put a question to the owner, and wait for the answer."""
-
-    def narrow(self, limits: Limits) -> Limits:
-        """Add limits to the task, and return those now in force."""
-
-    def result(self, handle: str) -> str:
-        """The whole text of an earlier result of this task."""
-
-    def stop(self, handle: str) -> None:
-        """End a background command of this task."""
-
-
 @dataclass(frozen=True)
 class InHost:
-    """Work that only touches the ledger."""
+    """Work that only touches the ledger. A `preview` reads its arguments first, in a cell."""
 
     function: str
+    preview: str = ""
 
 
 @dataclass(frozen=True)
@@ -195,6 +179,7 @@ class InAccount(InCell):
     It has the task's folders only if it `saves` there, or if `attaches` names an argument that
     lists files. With `gather`, a read that names no account runs in the cell of each, and then
     `def gather(args, job)` makes one result of `job.parts`; it does so for a single account too.
+    A probe may name a function that `waits` until the account may have changed: see core.reading.
     """
 
     service: Service
@@ -203,6 +188,7 @@ class InAccount(InCell):
     saves: bool = False
     attaches: str = ""
     gather: str = ""
+    waits: str = ""
 
 
 @dataclass(frozen=True)
@@ -241,7 +227,7 @@ class Tool(Generic[A]):
 
     `labels` are those of the result. `links` says what the result's links count as when a private
     task wants to follow one. A tool that is not `loaded` costs no prompt space until it is found.
-    A connector's is found at once if its account is there and the request matches the regex `cue`.
+    It is found at once if the request matches the regex `cue`, and any account it needs is there.
     One tool `reads_attachments`: it is called with the `path` of each file that the owner attaches.
     One `identifies` people for a card: given mail addresses, it gives the arguments to find them.
     """

@@ -40,6 +40,10 @@ class Trail:
             return "typed", ""
         return "new", ""
 
+    def of_site(self, origin: str) -> tuple[Seen, str]:
+        there = [how for url, how in self._seen.items() if url.startswith(f"{origin}/")]
+        return min(there, key=lambda how: how[0] != "typed", default=("new", ""))
+
     def hear(self, text: str) -> None:
         self.words.append(text)
         for found in _TYPED_URL.findall(text):
@@ -109,7 +113,11 @@ class Transcript:
                 for turn in self.request.earlier:
                     self._messages += [Said(turn.request), Turn(turn.answer)]
                     self.trail.hear(turn.request)
-                self._hear(seq, self.request.text)
+                self._inbox += [(seq, note) for note in self.request.notes]
+                if event.routine:
+                    self.trail.hear(self.request.text)
+                else:
+                    self._hear(seq, self.request.text)
             case e.OwnerSaid():
                 self._hear(seq, event.body or FORGOTTEN)
                 self.recent.clear()
@@ -131,7 +139,7 @@ class Transcript:
                 self.trail.meet(event.body.people)
             case e.Marked() if event.body is not None:
                 self.marks.setdefault(event.op, {})[event.name] = event.body
-            case e.ModelFailed() | e.Deferred():
+            case e.ModelFailed() | e.Postponed() | e.Deferred():
                 self.trouble = event.body or FORGOTTEN
             case e.Lost() | e.LookedUp() if event.op in self.evidence:
                 earlier = self.evidence[event.op] if isinstance(event, e.LookedUp) else ""

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import email.utils
+import math
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
@@ -23,6 +25,10 @@ class Interrupted(ErrandryError):
     """The request may have arrived, but its reply did not, or not whole."""
 
 
+class TooLarge(ErrandryError):
+    """The reply is past the size that its reader takes."""
+
+
 @dataclass
 class Incoming:
     status: int
@@ -37,6 +43,28 @@ class Incoming:
     def in_doubt(self) -> bool:
         """A crash or a gateway's timeout can come after the server has acted."""
         return self.status >= 500 and not self.rejected
+
+    async def whole(self, most: int) -> bytes:
+        """Raises TooLarge as soon as the body is over that many bytes."""
+        body = bytearray()
+        async for chunk in self.body:
+            body += chunk
+            if len(body) > most:
+                raise TooLarge(f"The reply is over {most / (1 << 20):g} MB.")
+        return bytes(body)
+
+
+def retry_after(value: str, now: float) -> float | None:
+    """A Retry-After header, which is seconds or a date, as seconds."""
+    try:
+        seconds = float(value)
+    except ValueError:
+        date = email.utils.parsedate_tz(value)
+        try:
+            seconds = email.utils.mktime_tz(date) - now if date else math.nan
+        except (ValueError, OverflowError):
+            return None
+    return max(seconds, 0) if math.isfinite(seconds) else None
 
 
 def decoded(message: h11.Request | h11.Response) -> Headers:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from errandry.core.arrangements import SecretStored
 from errandry.core.errors import ErrandryError
-from errandry.core.events import SecretStored
 from errandry.core.http import HttpRequest, Url, header
 from errandry.core.standing import Standing
 from errandry.egress.client import Client, Incoming

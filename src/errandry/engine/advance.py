@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.grants import Lasts
 from errandry.core.operation import Phase
 from errandry.core.task import State, Task
+from errandry.engine.budgets import Budgets
 from errandry.engine.dispatch import Dispatch
 from errandry.engine.effects import Effects
 from errandry.engine.folders import Folders
@@ -32,10 +34,11 @@ class Engine:
         effects: Effects,
         recovery: Recovery,
         folders: Folders,
+        budgets: Budgets,
     ) -> None:
         self._ledger, self._thinking, self._dispatch = ledger, thinking, dispatch
         self.effects, self._recovery, self._folders = effects, recovery, folders
-        self._at_the_model = 0
+        self._budgets, self._at_the_model = budgets, 0
         self._in_line: dict[str, None] = {}
 
     async def advance(self, task_id: str) -> bool:
@@ -75,7 +78,7 @@ class Engine:
         elif self._at_the_model >= MODEL_CALLS_AT_ONCE:
             self._in_line[task_id] = None
             return False
-        elif problem := await self._think(task_id):
+        elif not self._budgets.postpone(task) and (problem := await self._think(task)):
             await self.end(task_id, "failed", problem)
         return True
 
@@ -96,7 +99,7 @@ class Engine:
             # A task that has ended before is here only because an undo went wrong.
             *[e.Ended(state, words)] * (not self._ledger.task(task_id).ending),
             also=[
-                e.GrantEnded(grant.id, "task ended")
+                a.GrantEnded(grant.id, "task ended")
                 for grant in grants
                 if grant.lasts is Lasts.TASK and grant.within == task_id
             ],
@@ -114,10 +117,11 @@ class Engine:
         wake_at = task.deferred.until if task.deferred else task.retry_at
         return [e.Woke()] if wake_at is not None and wake_at <= now else []
 
-    async def _think(self, task_id: str) -> str | None:
+    async def _think(self, task: Task) -> str | None:
         self._at_the_model += 1
         try:
-            return await unless_stopped(self._ledger, task_id, self._thinking.step(task_id))
+            with self._budgets.calling(task):
+                return await unless_stopped(self._ledger, task.id, self._thinking.step(task.id))
         finally:
             self._at_the_model -= 1
 

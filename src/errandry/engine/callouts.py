@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from errandry.cell.plan import Plan
+from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.accounts import Account
 from errandry.core.errors import ErrandryError, ToolError
@@ -55,7 +56,7 @@ class Callouts:
 
     async def work(
         self, op: Operation, call: StoredCall, plan: Plan
-    ) -> tuple[Result, list[e.CursorMoved]]:
+    ) -> tuple[Result, list[a.CursorMoved]]:
         """The result of a permitted call or of an undo, and what must be recorded with it."""
         work, job = call.tool.work, self._job(op)
         assert isinstance(work, InCell)
@@ -88,7 +89,7 @@ class Callouts:
 
         if self._ledger.task(task_of(op.id)).unheeded(op):
             return result, []
-        moves = [e.CursorMoved(key, one.cursor) for key, one in good.items() if one.cursor]
+        moves = [a.CursorMoved(key, one.cursor) for key, one in good.items() if one.cursor]
         now = self._ledger.standing.cursors
         if any(cursors.get(move.account) != now.get(move.account) for move in moves):
             raise ErrandryError("Another task has just read on from the same place.")

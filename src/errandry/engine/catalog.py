@@ -18,7 +18,7 @@ from errandry.core.conversation import Offer
 from errandry.core.errors import ErrandryError, InvalidInput
 from errandry.core.labels import CLEAN, UNTRUSTED, Labels
 from errandry.core.operation import Operation
-from errandry.core.tool import Action, Effect, InAccount, Job, Tool
+from errandry.core.tool import Action, Effect, InAccount, Job, Need, Tool
 from errandry.core.transcript import Transcript
 from errandry.engine.choice import accounts_for
 
@@ -32,6 +32,10 @@ class StoredCall:
     arguments: str
     action: Action
     accounts: tuple[Account, ...] = ()
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.GRANT if self.action.needs else self.tool.effect
 
     @property
     def labels(self) -> Labels:
@@ -57,7 +61,7 @@ class StoredCall:
     def proposal(self, op: str, by: e.Proposer = "model", parent: str = "") -> e.Proposed:
         tool = self.tool
         return proposed(
-            op, tool.name, self.arguments, self.action, tool.effect, by, parent, whose=self.whose
+            op, tool.name, self.arguments, self.action, self.effect, by, parent, whose=self.whose
         )
 
     def order(self, function: str, job: Job, account: Account | None = None) -> Order:
@@ -101,13 +105,16 @@ class Catalog:
         shown = dict.fromkeys(name for name in (*always, *found) if name in self.tools)
         return tuple(map(self.offer, shown)), tuple(n for n in self.tools if n not in shown)
 
-    def cued(self, words: str) -> list[e.ToolsLoaded]:
-        """Load the tools that the owner's words call for, so that no model has to find them."""
+    def cued(self, words: str, in_run: bool = False) -> list[e.ToolsLoaded]:
+        """Load the tools that the owner's words call for, so that no model has to find them.
+
+        A run gets only those of accounts, or its words would tempt it to set itself up again.
+        """
         services = {account.service for account in self._accounts.values()}
         names = tuple(
             tool.name
             for tool in self.tools.values()
-            if isinstance(tool.work, InAccount) and tool.work.service in services
+            if (tool.work.service in services if isinstance(tool.work, InAccount) else not in_run)
             if tool.cue and re.search(tool.cue, words, re.IGNORECASE)
         )
         return [e.ToolsLoaded(names)] if names else []
@@ -137,7 +144,8 @@ class Catalog:
         call = self.read(op.tool, proposal.arguments)
         if proposal.whose not in ("", call.whose):
             raise InvalidInput("Another account has taken the name of the one that this was for.")
-        if proposal.action is None or call.action.destinations != proposal.action.destinations:
+        then, now = proposal.action, call.action
+        if then is None or (now.destinations, now.needs) != (then.destinations, then.needs):
             raise InvalidInput(f"{op.tool} has changed since the call was made. Make it again.")
         return call
 
@@ -163,6 +171,8 @@ class Catalog:
             action = tool.describe(args)
         except ErrandryError as error:
             raise InvalidInput(str(error)) from None
+        if action.needs:
+            action = msgspec.structs.replace(action, needs=self.bound(action.needs))
         accounts: tuple[Account, ...] = ()
         if isinstance(tool.work, InAccount):
             accounts = accounts_for(tool.work, tool.effect, action.account, self._accounts.values())
@@ -170,6 +180,18 @@ class Catalog:
                 args = msgspec.structs.replace(args, account=accounts[0].name)
                 action = msgspec.structs.replace(action, account=accounts[0].key)
         return StoredCall(tool, args, msgspec.json.encode(args).decode(), action, accounts)
+
+    def bound(self, needs: Iterable[Need]) -> tuple[Need, ...]:
+        """The needs, each with the key of its account if its tool works in one."""
+
+        def bind(need: Need) -> Need:
+            tool = self.tools.get(need.tool)
+            if tool is None or not isinstance(tool.work, InAccount):
+                return need
+            (account,) = accounts_for(tool.work, need.effect, need.account, self._accounts.values())
+            return msgspec.structs.replace(need, account=account.key)
+
+        return tuple(dict.fromkeys(map(bind, needs)))
 
     def offer(self, name: str) -> Offer:
         if name not in self._offers:

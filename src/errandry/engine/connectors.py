@@ -12,6 +12,7 @@ from errandry.cell.launch import Sandbox
 from errandry.cell.peer import CellLost
 from errandry.cell.plan import Plan
 from errandry.cell.worker import Order
+from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.accounts import Account, Checked
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound, ToolError
@@ -76,17 +77,17 @@ class Connectors:
             raise ToolError(f"{account.dav} leads to another server. Connect to {dav} itself.")
         account = msgspec.structs.replace(account, dav=dav, files_sent=checked.account.files_sent)
         await self._vault.store(_secret_name(account), "", held[-1])
-        await self._change(e.Connected(account.key, account))
+        await self._change(a.Connected(account.key, account))
         return Checked(account, checked.found)
 
     async def disconnect(self, key: str) -> None:
         """Its grants end too, or they would pass to the next account of that name."""
         its = (grant for grant in self._standing.grants.values() if grant.scope.account == key)
-        ended = [e.GrantEnded(grant.id, "revoked") for grant in its]
-        await self._change(e.Disconnected(self._known(key)), *ended)
+        ended = [a.GrantEnded(grant.id, "revoked") for grant in its]
+        await self._change(a.Disconnected(self._known(key)), *ended)
 
     def set_read_only(self, key: str, value: bool) -> None:
-        self._ledger.arrange(e.ReadOnlySet(self._known(key), value))
+        self._ledger.arrange(a.ReadOnlySet(self._known(key), value))
 
     async def client_secret(self, key: str) -> str:
         """That of an OAuth account's client, so that signing in again need not ask for it."""
@@ -116,7 +117,7 @@ class Connectors:
             except SignInNeeded as error:
                 renewed = self._logins.get(account.key) is not login
                 if not renewed and account.key not in self._standing.lapsed:
-                    self._ledger.arrange(e.LoginLapsed(account.key, error.why))
+                    self._ledger.arrange(a.LoginLapsed(account.key, error.why))
                 raise
 
     async def _work(
@@ -146,7 +147,7 @@ class Connectors:
             self._logins[account.key] = login
         return self._logins[account.key]
 
-    async def _change(self, event: e.Connected | e.Disconnected, *also: e.GrantEnded) -> None:
+    async def _change(self, event: a.Connected | a.Disconnected, *also: a.GrantEnded) -> None:
         before = self._standing.accounts.get(event.account)
         self._logins.pop(event.account, None)
         # Woken first: after a crash in between, they only find the login lapsed and park again.

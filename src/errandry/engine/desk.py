@@ -10,20 +10,45 @@ from errandry.core import events as e
 from errandry.core.errors import ToolError
 from errandry.core.labels import CLEAN
 from errandry.core.limits import Limits
+from errandry.core.operation import Operation
 from errandry.core.task import Task
 from errandry.core.tool import Tool
+from errandry.engine.catalog import StoredCall
 from errandry.engine.folders import named_folders
-from errandry.ledger.ledger import Ledger
+from errandry.engine.routine_desk import TaskRoutines
+from errandry.engine.routines import Routines
+from errandry.engine.zone import zone_of
+from errandry.ledger.ledger import Ledger, SideEvent
 
 
 @dataclass
 class TaskDesk:
     ledger: Ledger
+    keeping: Routines
     task: Task
+    op: Operation
+    call: StoredCall
     tools: Sequence[Tool[Any]]
     page_size: int
     cancel: Callable[[str], None]
     events: list[e.TaskEvent] = field(default_factory=list)
+    also: list[SideEvent] = field(default_factory=list)
+
+    @property
+    def now(self) -> float:
+        return self.ledger.now()
+
+    @property
+    def zone(self) -> str:
+        return zone_of(self.ledger.standing.settings)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.ledger.transcript(self.task.id).previews[self.op.id].fingerprint
+
+    @property
+    def routines(self) -> TaskRoutines:
+        return TaskRoutines(self.ledger, self.keeping, self.task, self.call, self.events, self.also)
 
     def folders(self) -> Sequence[str]:
         folders = named_folders(self.ledger.standing)

@@ -8,7 +8,7 @@ from errandry.core import events as e
 from errandry.core.errors import ErrandryError
 from errandry.core.operation import Operation, Phase
 from errandry.core.task import Task
-from errandry.core.tool import Action, Effect, InCell, OverHttp, Preview
+from errandry.core.tool import Action, Effect, InCell, InHost, OverHttp, Preview
 from errandry.engine import setbacks
 from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog, StoredCall
@@ -72,13 +72,13 @@ class Dispatch:
         return self._catalog.stored(op, self._ledger.transcript(task.id))
 
     def _needs_preview(self, task: Task, op: Operation, call: StoredCall) -> bool:
-        wanted = isinstance(call.tool.work, InCell) and bool(call.tool.work.preview)
+        wanted = isinstance(call.tool.work, InCell | InHost) and bool(call.tool.work.preview)
         return (
             wanted and op.by != "owner" and op.id not in self._ledger.transcript(task.id).previews
         )
 
     async def _preview(self, task: Task, op: Operation, call: StoredCall) -> None:
-        assert isinstance(call.tool.work, InCell)
+        assert isinstance(call.tool.work, InCell | InHost)
         mounted = self._folders.mounted(task, op, call, looking=True)
         if not task.labels.covers(labels := mounted.labels | call.labels):
             self._ledger.record(task.id, e.Labelled(labels))
@@ -117,13 +117,17 @@ class Dispatch:
                 op.tool,
                 op.effect,
                 labels=labels,
+                # All that a routine made here can do with its URL is to have the host fetch it.
+                fixed_headers=isinstance(work, InHost),
                 large=seen.large,
                 reveals_secret=seen.reveals_secret,
             )
         twin = self._ledger.transcript(task.id).proposals[op.id].twin
         action = call.action
         if preview and preview.action:
-            action = replace(preview.action, account=action.account)
+            action = replace(preview.action, account=action.account, needs=action.needs)
+            if isinstance(work, InHost):
+                action = replace(action, destinations=call.action.destinations)
         decision = self._judge.decide(task, op.id, twin, action, case)
         return Judged(op.id, op.digest, action, decision, preview)
 
@@ -132,7 +136,7 @@ class Dispatch:
         for op in self._ledger.task(task_id).in_phase(Phase.PROPOSED):
             with contextlib.suppress(ErrandryError):  # It is tried again when its own turn comes.
                 call = self._stored(task := self._ledger.task(task_id), op)
-                may_ask = call.accounts and op.effect is not Effect.MINOR
+                may_ask = (call.accounts and op.effect is not Effect.MINOR) or call.action.needs
                 if may_ask and self._needs_preview(task, op, call):
                     await self._preview(task, op, call)
         places = (to for one in self._asking(task_id) for to in one.action.destinations)

@@ -61,6 +61,11 @@ class Driver:
         self._queue[task_id] = None
         self._fill()
 
+    async def catch_up(self) -> None:
+        """Return once no task is being advanced."""
+        while self._driving:
+            await asyncio.wait(self._driving.values())
+
     def look_at_the_clock(self) -> None:
         self._rearm.set()
 

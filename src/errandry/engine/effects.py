@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from errandry.cell.trouble import SandboxError
+from errandry.core import arrangements as a
 from errandry.core import events as e
-from errandry.core.errors import ErrandryError, InvalidInput, ToolError
+from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound, ToolError
 from errandry.core.excerpt import excerpt
 from errandry.core.labels import CLEAN
 from errandry.core.operation import Operation, Phase
@@ -31,9 +32,10 @@ from errandry.engine.desk import TaskDesk
 from errandry.engine.folders import Folders, Mounted
 from errandry.engine.gate import Gate
 from errandry.engine.judge import Judged
+from errandry.engine.routines import Routines
 from errandry.engine.runners import Runners
 from errandry.engine.scripts import Script
-from errandry.ledger.ledger import Ledger
+from errandry.ledger.ledger import Ledger, SideEvent
 
 MAX_BACKGROUND = 8
 MAX_RESULT_CHARS = 1_100_000
@@ -58,12 +60,13 @@ class Effects:
         folders: Folders,
         runners: Runners,
         callouts: Callouts,
+        routines: Routines,
         gate: Callable[[str, str], Gate],
         page_size: Callable[[], int],
     ) -> None:
         self._ledger, self._catalog, self._folders = ledger, catalog, folders
         self._runners, self._gate, self._page_size = runners, gate, page_size
-        self._callouts = callouts
+        self._callouts, self._routines = callouts, routines
         self._running: dict[str, _Running] = {}
 
     def running(self, task_id: str | None = None) -> list[str]:
@@ -81,9 +84,11 @@ class Effects:
         if not task.labels.covers(labels := mounted.labels | call.labels):
             events.append(e.Labelled(labels))  # Before the work, so that they reach its folders.
         events.append(e.Started(op.id, reads=tuple(mounted.reads), writes=tuple(mounted.writes)))
+        also: list[SideEvent] = [*judged.spent] if judged else []
         if isinstance(call.tool.work, InHost):
-            events += self._at_desk(task, op, call, call.tool.work)
-        self._ledger.record(task.id, *events, also=judged.spent if judged else ())
+            done, arranged = self._at_desk(task, op, call, call.tool.work)
+            events, also = events + done, also + arranged
+        self._ledger.record(task.id, *events, also=also)
         if not isinstance(call.tool.work, InHost):
             self._folders.occupy(task.id, op.id, mounted)
             work = asyncio.create_task(self._carry_out(op, call, mounted))
@@ -117,17 +122,18 @@ class Effects:
 
     def _at_desk(
         self, task: Task, op: Operation, call: StoredCall, work: InHost
-    ) -> list[e.TaskEvent]:
-        tools = list(self._catalog.tools.values())
-        desk = TaskDesk(self._ledger, task, tools, self._page_size(), self._cancel)
+    ) -> tuple[list[e.TaskEvent], list[SideEvent]]:
+        tools, size = list(self._catalog.tools.values()), self._page_size()
+        desk = TaskDesk(self._ledger, self._routines, task, op, call, tools, size, self._cancel)
         try:
             result: Result = pkgutil.resolve_name(work.function)(call.args, desk)
-        except (ToolError, InvalidInput) as error:
-            return [self._outcome(e.Failed, op, call, Result(str(error)))]
-        return [*desk.events, self._outcome(e.Done, op, call, result)]
+        except (ToolError, InvalidInput, NotFound, Conflict) as error:
+            seen = [event for event in desk.events if isinstance(event, e.Labelled)]
+            return [*seen, self._outcome(e.Failed, op, call, Result(str(error)))], []
+        return [*desk.events, self._outcome(e.Done, op, call, result)], desk.also
 
     async def _carry_out(self, op: Operation, call: StoredCall, mounted: Mounted) -> None:
-        also: Sequence[e.StandingEvent] = ()
+        also: Sequence[a.StandingEvent] = ()
         try:
             if isinstance(call.tool.work, InCell):
                 (result, also), source = await self._callouts.work(op, call, mounted.plan()), ""
@@ -178,7 +184,8 @@ class Effects:
             installs = op.effect is Effect.INSTALL
             script = None if installs else Script(self._ledger, self._catalog, self._folders, op.id)
             command = work.command(call.args)
-            return await self._runners.in_shell(command, plan, gate, script, watch), ""
+            ran = await self._runners.in_shell(command, plan, gate.admit, script, watch)
+            return Result(str(ran)), ""
         finally:
             timer.cancel()
 

@@ -2,11 +2,13 @@
 
 import re
 import shutil
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from errandry.cell.launch import Sandbox
 from errandry.cell.plan import Mount, Plan
+from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.errors import ToolError
 from errandry.core.labels import CLEAN, Labels, private
@@ -97,13 +99,8 @@ class Folders:
             got.add(Mount(own(self._root / "handed" / task.id), "/handed"))
         for earlier in task.earlier:
             got.add(Mount(self.of_task(earlier), f"/earlier/{earlier}"))
-        wanted = sorted(set(call.action.folders))
-        if len(wanted) > MAX_MOUNTS:
-            raise ToolError(f"One call can use at most {MAX_MOUNTS} folders.")
-        for path in wanted:
-            kind, _, name = path.removeprefix("/").partition("/")
-            if kind not in ("folders", "shared") or not NAME.fullmatch(name):
-                raise ToolError(f"Cannot mount {path!r}. Name /folders/NAME or /shared/NAME.")
+        for kind, name in _named(call.action.folders):
+            path = f"/{kind}/{name}"
             if kind == "shared":
                 self._add_share(got, task, name, call, writable)
             elif writable or f"{NAMED}{name}" in self._ledger.standing.folders:
@@ -112,6 +109,18 @@ class Folders:
             got.add(Mount(own(self._root / "undo" / op.original), "/undo", writable))
         for key in got.reads:
             got.labels |= self._ledger.standing.folders.get(key, CLEAN)
+        return got
+
+    def to_look_at(self, paths: Iterable[str]) -> Mounted:
+        """What a check's cell sees: the toolbox and these folders, all read-only."""
+        got, standing = Mounted(), self._ledger.standing
+        got.add(Mount(self._sandbox.own(self._root / "toolbox"), "/toolbox"))
+        for kind, name in _named(paths):
+            if kind == "shared":
+                real = self._shared(got, name)
+                got.add(Mount(real, f"/shared/{name}"), _key_of(real))
+            elif f"{NAMED}{name}" in standing.folders:
+                got.add(Mount(self._root / kind / name, f"/{kind}/{name}"), f"{NAMED}{name}")
         return got
 
     def occupy(self, task_id: str, op: str, mounted: Mounted) -> None:
@@ -130,7 +139,7 @@ class Folders:
             known = self._ledger.standing.folders.get(key)
             if known is not None and known.covers(task.labels):
                 continue
-            self._ledger.arrange(e.FolderLabelled(key, task.labels))
+            self._ledger.arrange(a.FolderLabelled(key, task.labels))
             for reader, reads in list(self._in_use.values()):
                 if key in reads and not self._ledger.task(reader).labels.covers(task.labels):
                     self._ledger.record(reader, e.Labelled(task.labels))
@@ -145,20 +154,27 @@ class Folders:
             for key in keys:
                 got.labels |= self._ledger.standing.folders.get(key, CLEAN)
 
+    def _shared(self, got: Mounted, name: str) -> Path:
+        """The real folder behind a share, whose label `got` takes on."""
+        shares = self._ledger.standing.shares
+        if name not in shares:
+            known = ", ".join(f"/shared/{other}" for other in shares) or "none"
+            raise ToolError(f"The owner has not shared a folder named {name}. Shared: {known}.")
+        real = Path(shares[name].path)
+        if not real.is_dir() or real.resolve() != real:
+            advice = "The owner must share it again."
+            raise ToolError(f"The folder behind /shared/{name} is gone. {advice}")
+        got.labels |= private(f"share:{name}")
+        got.foreign = True
+        return real
+
     def _add_share(
         self, got: Mounted, task: Task, name: str, call: StoredCall, writable: bool
     ) -> None:
         shares, own = self._ledger.standing.shares, self._sandbox.own
-        if name not in shares:
-            known = ", ".join(f"/shared/{other}" for other in shares) or "none"
-            raise ToolError(f"The owner has not shared a folder named {name}. Shared: {known}.")
-        real, target = Path(shares[name].path), f"/shared/{name}"
-        if not real.is_dir() or real.resolve() != real:
-            raise ToolError(f"The folder behind {target} is gone. The owner must share it again.")
-        got.labels |= private(f"share:{name}")
-        got.foreign = True
+        real, target = self._shared(got, name), f"/shared/{name}"
         layers = isinstance(call.tool.work, InCell) and call.tool.work.layers
-        real_key = f"share/{digest(str(real))[:16]}"
+        real_key = _key_of(real)
         if not shares[name].writable:
             if layers:
                 raise ToolError(f"{target} is shared read-only, so it has no changes.")
@@ -177,6 +193,21 @@ class Folders:
         else:
             got.add(Mount(real, target, writable, changes), key)
             got.reads.append(real_key)
+
+
+def _named(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+    wanted = sorted(set(paths))
+    if len(wanted) > MAX_MOUNTS:
+        raise ToolError(f"One call can use at most {MAX_MOUNTS} folders.")
+    for path in wanted:
+        kind, _, name = path.removeprefix("/").partition("/")
+        if kind not in ("folders", "shared") or not NAME.fullmatch(name):
+            raise ToolError(f"Cannot mount {path!r}. Name /folders/NAME or /shared/NAME.")
+        yield kind, name
+
+
+def _key_of(shared: Path) -> str:
+    return f"share/{digest(str(shared))[:16]}"
 
 
 def _uses_files(call: StoredCall) -> bool:

@@ -156,15 +156,12 @@ class Gate:
             self._owner_is_away = True
 
     def _effect(self, request: HttpRequest) -> Effect:
-        if any(header(request.headers, name) for name in _OVERRIDES):
-            return Effect.OUTWARD
-        if request.method in ("GET", "HEAD", "OPTIONS") and not request.body:
+        if only_reads(request):
             return Effect.VISIT
         # Git fetches by POST, from a place that the server has first announced as read-only.
         fetch = header(request.headers, "content-type") == f"{_GIT_FETCH}-request"
-        if request.method == "POST" and fetch and str(request.url) in self._git_fetches:
-            return Effect.VISIT
-        return Effect.OUTWARD
+        announced = request.method == "POST" and str(request.url) in self._git_fetches
+        return Effect.VISIT if fetch and announced and not _overridden(request) else Effect.OUTWARD
 
     def _learn(self, request: HttpRequest, reply: Incoming) -> None:
         if target := redirect_target(request.url, reply):
@@ -180,6 +177,16 @@ class Gate:
 
     def _record(self, *events: e.TaskEvent) -> None:
         self._ledger.record(self._task_id, *events)
+
+
+def only_reads(request: HttpRequest) -> bool:
+    return request.method in ("GET", "HEAD", "OPTIONS") and not (
+        request.body or _overridden(request)
+    )
+
+
+def _overridden(request: HttpRequest) -> bool:
+    return any(header(request.headers, name) for name in _OVERRIDES)
 
 
 def redirect_target(url: Url, reply: Incoming | HttpResponse) -> Url | None:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from errandry.core import arrangements as a
 from errandry.core import events as e
-from errandry.core.grants import Lasts
+from errandry.core.grants import Grant, Lasts
 from errandry.core.http import Url
 from errandry.core.operation import Phase
+from errandry.core.routine import Routine
 from errandry.core.task import Task, task_of
-from errandry.core.tool import Action, Preview
+from errandry.core.tool import Action, Need, Preview
 from errandry.core.transcript import Seen
 from errandry.egress.guard import Guard
 from errandry.engine.catalog import digest
@@ -44,8 +46,8 @@ class Judged:
         return e.Decided(self.op, decision.verdict, decision.rule, grants, decision.reason, spends)
 
     @property
-    def spent(self) -> list[e.GrantEnded]:
-        return [e.GrantEnded(g.id, "used") for g in self.decision.grants if g.lasts is Lasts.ONCE]
+    def spent(self) -> list[a.GrantEnded]:
+        return [a.GrantEnded(g.id, "used") for g in self.decision.grants if g.lasts is Lasts.ONCE]
 
 
 class Judge:
@@ -77,8 +79,22 @@ class Judge:
             paid=task.paid(besides=op) if action.amount else (),
             links_followed=task.links_followed,
         )
+        routine = self._ledger.routines.find(task.routine) if task.routine else None
+        lineage = {task.id, *((routine.id, routine.parent) if routine else ())}
+        return decide(self._policy(), case, self._grants(lineage, task.chat))
+
+    def decide_check(self, routine: Routine, case: Case, url: Url | None, seen: Seen) -> Decision:
+        """The same for what a routine's check looks at, with no task around it."""
+        targets = (Target(str(url), seen, url, self._guard().refusal(url)),) if url else ()
+        grants = self._grants({routine.id, routine.parent}, routine.chat)
+        lasting = [grant for grant in grants if grant.lasts is not Lasts.ONCE]
+        return decide(
+            self._policy(), replace(case, targets=targets, limits=routine.limits), lasting
+        )
+
+    def _grants(self, lineage: set[str], chat: str) -> list[Grant]:
         now, grants = self._ledger.now(), self._ledger.standing.grants.values()
-        return decide(self._policy(), case, [g for g in grants if g.holds(task.id, task.chat, now)])
+        return [grant for grant in grants if grant.holds(lineage, chat, now)]
 
     def card(
         self, task: Task, asked: Sequence[Judged], contacts: Mapping[str, str] | None = None
@@ -93,6 +109,8 @@ class Judge:
             if address.startswith("/shared/"):
                 return e.Destination(address, "you shared it")
             seen, source = transcript.trail.of(address)
+            if seen == "new" and address.count("/") == 2:  # a whole site
+                seen, source = transcript.trail.of_site(address)
             origin = _ORIGINS[seen].format(source)
             if seen == "new":
                 origin = transcript.trail.people.get(address, origin)
@@ -107,7 +125,12 @@ class Judge:
             account = self._ledger.standing.accounts.get(one.action.account)
             before = [("Account", account.name)] if account else []
             after = [("Changes", one.preview.text)] if one.preview and one.preview.text else []
-            return (*before, *one.action.content, *after)
+            return (*before, *one.action.content, *after, *map(allowance, one.action.needs))
+
+        def allowance(need: Need) -> tuple[str, str]:
+            to = f" to {need.destination} ({destination(need.destination).origin})"
+            where = f" in {need.account}" * bool(need.account) + to * bool(need.destination)
+            return "Without asking", f"{need.tool}{where}, whatever the run has read"
 
         items = tuple(
             e.CardItem(
@@ -128,7 +151,7 @@ class Judge:
             tuple(kind for kind in Lasts if all(kind in one.decision.offers for one in asked)),
             remind_at=now + min(REMIND_SECONDS, lives / 2 if lives else REMIND_SECONDS),
             expires_at=now + lives if lives else None,
-            body=e.CardFace(transcript.request.text, items),
+            body=e.CardFace(transcript.request.text or transcript.request.title, items),
         )
         return [*(one.event for one in asked), card]
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from errandry.cell.connector import SCRIPT_FD
 from errandry.cell.door import Door
@@ -15,6 +15,7 @@ from errandry.core.standing import Standing
 from errandry.core.tool import Job, OverHttp, Result
 from errandry.egress.client import Incoming, Interrupted
 from errandry.egress.outbound import Key, Outbound
+from errandry.egress.proxy import Door as Admit
 from errandry.egress.proxy import Proxy
 from errandry.engine.catalog import StoredCall
 from errandry.engine.gate import MAX_REDIRECTS, Gate, redirect_target
@@ -46,6 +47,15 @@ _SHELL_ENV = {
 }
 
 
+class Ran(NamedTuple):
+    output: str
+    code: int | None
+    ending: str
+
+    def __str__(self) -> str:
+        return f"{self.output}\n[{self.ending}]".lstrip("\n")
+
+
 class Runners:
     def __init__(
         self, sandbox: Sandbox, vault: Vault, outbound: Outbound, standing: Standing
@@ -63,10 +73,10 @@ class Runners:
         self,
         command: str,
         plan: Plan,
-        gate: Gate,
-        script: Script | None,
-        watch: Callable[[Callable[[], str]], None],
-    ) -> Result:
+        admit: Admit,
+        script: Script | None = None,
+        watch: Callable[[Callable[[], str]], None] = lambda _: None,
+    ) -> Ran:
         """`watch` is given a way to read the output so far."""
         await self._trust_the_proxy()
         settings, secrets = self._standing.settings, self._standing.secrets.values()
@@ -80,18 +90,18 @@ class Runners:
             assert cell.listener is not None
             assert cell.channel is not None
             door = Door(cell.channel, script.answer) if script else contextlib.nullcontext()
-            async with self._proxy.serving(cell.listener, gate.admit), door:
+            async with self._proxy.serving(cell.listener, admit), door:
                 async with asyncio.timeout(settings.command_seconds):
                     code = await cell.wait()
                 ending = "was killed" if code is None else f"exit code {code}"
         except TimeoutError:
-            ending = f"stopped after {settings.command_seconds:g} seconds"
+            code, ending = None, f"stopped after {settings.command_seconds:g} seconds"
         finally:
             cell.close()
             await cell.wait()
         if cell.output.size > MAX_OUTPUT_BYTES:
-            ending = f"stopped after printing {MAX_OUTPUT_BYTES >> 20} MB"
-        return Result(f"{cell.output.text().rstrip()}\n[{ending}]".lstrip("\n"))
+            code, ending = None, f"stopped after printing {MAX_OUTPUT_BYTES >> 20} MB"
+        return Ran(cell.output.text().rstrip(), code, ending)
 
     async def over_http(
         self, work: OverHttp[Any], call: StoredCall, job: Job, gate: Gate

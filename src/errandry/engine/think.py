@@ -75,7 +75,9 @@ class Thinking:
         tries = task.failures + 1
         passing = [failure for _, failure in failures if failure.passing]
         why = " ".join(f"{model}: {failure.message}" for model, failure in failures)
-        if not passing or tries >= (LATER_STEP_TRIES if task.steps else FIRST_STEP_TRIES):
+        if not passing or tries >= (
+            LATER_STEP_TRIES if task.steps or task.routine else FIRST_STEP_TRIES
+        ):
             self._ledger.record(task.id, e.ModelFailed(failures[0][0], body=why))
             return f"The model gave no reply{f' in {tries} tries' if tries > 1 else ''}. {why}"
         backoff = min(2 ** (tries - 2), _LONGEST_BACKOFF) * random.uniform(1, 1.25)

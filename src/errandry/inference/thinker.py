@@ -5,8 +5,6 @@ The agent names only a path. The address and the key are added here, where no mo
 
 import asyncio
 import contextlib
-import email.utils
-import math
 import time
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -20,6 +18,7 @@ from errandry.core.conversation import Failure, Inference, Model, Prompt, Reply
 from errandry.core.errors import ErrandryError
 from errandry.core.http import HttpRequest, Url, header
 from errandry.core.standing import Standing
+from errandry.egress.client import retry_after
 from errandry.egress.guard import address_of
 from errandry.egress.outbound import Key, Outbound
 from errandry.inference import choose
@@ -182,16 +181,3 @@ class Thinker:
                 found = await prices.call("price", msgspec.json.encode(to.model))
                 self._rates[to.model] = msgspec.json.Decoder(Rates | None).decode(found)
         return self._rates.get(to.model) if to.hosted else None
-
-
-def retry_after(value: str, now: float) -> float | None:
-    """A Retry-After header, which is seconds or a date, as seconds."""
-    try:
-        seconds = float(value)
-    except ValueError:
-        date = email.utils.parsedate_tz(value)
-        try:
-            seconds = email.utils.mktime_tz(date) - now if date else math.nan
-        except (ValueError, OverflowError):
-            return None
-    return max(seconds, 0) if math.isfinite(seconds) else None

@@ -12,10 +12,17 @@ from typing import NamedTuple
 import msgspec
 
 from errandry.core import events as e
+from errandry.core.arrangements import StandingEvent
+from errandry.core.channel import ChannelEvent
 from errandry.core.errors import ErrandryError
+from errandry.core.goal import GoalEvent
+from errandry.core.notice import NoticeEvent
+from errandry.core.routine_events import RoutineEvent
+
+BookEvent = RoutineEvent | NoticeEvent | ChannelEvent | GoalEvent
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
-_decode = msgspec.json.Decoder(e.Event).decode
+_decode = msgspec.json.Decoder(e.TaskEvent | StandingEvent | BookEvent).decode
 
 
 class Head(NamedTuple):

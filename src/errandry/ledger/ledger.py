@@ -5,20 +5,32 @@ import contextlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
+from errandry.core import arrangements as a
 from errandry.core import events as e
+from errandry.core.channel import Channel, ChannelEvent
 from errandry.core.errors import NotFound
+from errandry.core.goal import Goal, GoalEvent
+from errandry.core.notice import Notice, NoticeEvent
+from errandry.core.routine import Routine
+from errandry.core.routine_events import RoutineEvent
 from errandry.core.standing import Standing, stream_of
 from errandry.core.task import Task
 from errandry.core.transcript import Transcript
 from errandry.ledger import chain
-from errandry.ledger.chain import Head, Row
-from errandry.ledger.store import Listing, Store
+from errandry.ledger.books import Book
+from errandry.ledger.chain import BookEvent, Head, Row
+from errandry.ledger.store import Kept, Listing, ModelCall, Store
 
 _CACHED_TASKS = 32
 _TASK = "task/"
 _STANDING = ("grant/", "address/", "share/", "folder/", "secret/", "setting/", "account/")
+_MOST = 1 << 50  # Whatever a provider reports, sums must fit their column.
+
+SideEvent = a.StandingEvent | BookEvent
+# What else must be on disk with these new events of a task, whose fold has taken them already.
+Consequence = Callable[[Task, Transcript, Sequence[e.TaskEvent]], Sequence[SideEvent]]
 
 
 class Entry(NamedTuple):
@@ -45,12 +57,26 @@ class _Fold:
         self.head = Head(row.seq, row.hash)
 
     def listed(self, at: float) -> Listing:
-        task, title = self.task, " ".join(self.transcript.request.text[:400].split())[:200]
+        task, request = self.task, self.transcript.request
         in_doubt = any(op.in_doubt for op in task.ops.values())
-        facts = (task.state.value, task.wake_at, task.busy, bool(task.cards), in_doubt)
+        facts = (
+            task.state.value,
+            task.wake_at,
+            task.busy,
+            bool(task.cards),
+            in_doubt,
+            task.routine,
+        )
         if self.listing and self.listing[5:] == facts:
             return self.listing
+        title = " ".join((request.title or request.text)[:400].split())[:200]
         return Listing(task.id, task.chat, title, task.opened_at, at, *facts)
+
+
+def _call(task: Task, row: Row, event: e.Replied) -> ModelCall:
+    cost = None if event.cost is None else min(round(event.cost * 10**9), _MOST)
+    tokens = min(event.usage.input, _MOST), min(event.usage.output, _MOST)
+    return ModelCall(task.id, row.seq, row.at, task.routine, event.model, *tokens, cost)
 
 
 class Ledger:
@@ -62,12 +88,19 @@ class Ledger:
     def __init__(self, store: Store, clock: Callable[[], float]) -> None:
         self.store, self.now = store, clock
         self.standing = Standing()
+        self.routines = Book(store, "routine", Routine, RoutineEvent)
+        self.notices = Book(store, "notice", Notice, NoticeEvent)
+        self.channels = Book(store, "channel", Channel, ChannelEvent)
+        self.goals = Book(store, "goal", Goal, GoalEvent)
+        self.consequences: list[Consequence] = []
+        self._books: list[Book[Any]] = [self.routines, self.notices, self.channels, self.goals]
+        self._observers: list[Callable[[SideEvent], None]] = []
         self._heads: dict[str, Head] = {}
         self._folds: OrderedDict[str, _Fold] = OrderedDict()
         self._listeners: list[Callable[[str], None]] = []
         for stream in (name for prefix in _STANDING for name in store.streams(prefix)):
             for row in store.read(stream):
-                self.standing.apply(cast(e.StandingEvent, chain.unseal(row)))
+                self.standing.apply(cast(a.StandingEvent, chain.unseal(row)))
                 self._heads[stream] = Head(row.seq, row.hash)
 
     def task(self, task_id: str) -> Task:
@@ -90,18 +123,28 @@ class Ledger:
             for at, row in self.store.since(position)
         ]
 
-    def open(self, task_id: str, opened: e.Opened, *events: e.TaskEvent) -> None:
-        fold = _Fold(Task.open(task_id, self.now(), opened), Transcript(), Head())
-        self._commit(fold, (opened, *events), (), fold.task.opened_at)
-
-    def record(
-        self, task_id: str, *events: e.TaskEvent, also: Sequence[e.StandingEvent] = ()
+    def open(
+        self, task_id: str, opened: e.Opened, *events: e.TaskEvent, also: Sequence[SideEvent] = ()
     ) -> None:
+        fold = _Fold(Task.open(task_id, self.now(), opened), Transcript(), Head())
+        self._commit(fold, (opened, *events), also, fold.task.opened_at)
+
+    def record(self, task_id: str, *events: e.TaskEvent, also: Sequence[SideEvent] = ()) -> None:
         """Put events on disk, all or none. One that the task's state forbids raises Conflict."""
         self._commit(self._fold(task_id), events, also, self.now())
 
-    def arrange(self, *events: e.StandingEvent) -> None:
-        self._write([], None, events, self.now())
+    def arrange(self, *events: SideEvent) -> None:
+        """Put events that are no task's on disk, all or none."""
+        self._observe(self._write([], None, [], events, self.now()))
+
+    @contextlib.contextmanager
+    def observing(self, observer: Callable[[SideEvent], None]) -> Iterator[None]:
+        """Call `observer` with each event that is no task's, once it has reached the disk."""
+        self._observers.append(observer)
+        try:
+            yield
+        finally:
+            self._observers.remove(observer)
 
     @contextlib.contextmanager
     def listening(self, listener: Callable[[str], None]) -> Iterator[None]:
@@ -129,36 +172,69 @@ class Ledger:
 
     def rebuild_lists(self) -> None:
         self._folds.clear()
+        self.store.forget_calls()
         for stream in self.store.streams(_TASK):
-            self.store.append([], self._fold(stream.removeprefix(_TASK)).listing)
+            fold = self._fold(stream.removeprefix(_TASK))
+            events = ((row, chain.unseal(row)) for row in self.store.read(stream))
+            used = [_call(fold.task, row, one) for row, one in events if isinstance(one, e.Replied)]
+            self.store.append([], fold.listing, used=used)
+        for book in self._books:
+            book.rebuild()
 
     def _commit(
-        self, fold: _Fold, events: Sequence[e.TaskEvent], also: Sequence[e.StandingEvent], at: float
+        self, fold: _Fold, events: Sequence[e.TaskEvent], also: Sequence[SideEvent], at: float
     ) -> None:
-        task_id, rows = fold.task.id, []
+        task_id, rows, used = fold.task.id, [], []
         self._folds.pop(task_id, None)  # It comes back only if all of this reaches the disk.
         for event in events:
             rows.append(chain.seal(_TASK + task_id, fold.head, at, event))
             fold.apply(rows[-1], event)
+            if isinstance(event, e.Replied):
+                used.append(_call(fold.task, rows[-1], event))
+        for follow in self.consequences:
+            also = [*also, *follow(fold.task, fold.transcript, events)]
         listing = fold.listed(at)
-        self._write(rows, None if listing is fold.listing else listing, also, at)
+        written = self._write(rows, None if listing is fold.listing else listing, used, also, at)
         fold.listing = listing
         self._keep(fold)
+        self._observe(written)
         self.announce(task_id)
 
     def _write(
-        self, rows: list[Row], listing: Listing | None, also: Sequence[e.StandingEvent], at: float
-    ) -> None:
+        self,
+        rows: list[Row],
+        listing: Listing | None,
+        used: list[ModelCall],
+        also: Sequence[SideEvent],
+        at: float,
+    ) -> list[SideEvent]:
+        """Returns those of `also` that were not dropped."""
         heads: dict[str, Head] = {}
+        kept: dict[str, Kept] = {}
+        written: list[SideEvent] = []
         for event in also:
-            stream = stream_of(event)
-            row = chain.seal(stream, heads.get(stream, self._heads.get(stream, Head())), at, event)
-            heads[stream] = Head(row.seq, row.hash)
-            rows.append(row)
-        self.store.append(rows, listing)
+            if isinstance(event, a.StandingEvent):
+                stream = stream_of(event)
+                head = heads.get(stream, self._heads.get(stream, Head()))
+                rows.append(chain.seal(stream, head, at, event))
+                heads[stream] = Head(rows[-1].seq, rows[-1].hash)
+            else:
+                book = next(book for book in self._books if isinstance(event, book.events))
+                if (row := book.take(event, at, kept)) is None:
+                    continue
+                rows.append(row)
+            written.append(event)
+        self.store.append(rows, listing, kept.values(), used)
         self._heads |= heads
-        for event in also:
-            self.standing.apply(event)
+        for event in written:
+            if isinstance(event, a.StandingEvent):
+                self.standing.apply(event)
+        return written
+
+    def _observe(self, events: Sequence[SideEvent]) -> None:
+        for event in events:
+            for observer in list(self._observers):
+                observer(event)
 
     def _fold(self, task_id: str) -> _Fold:
         fold = self._folds.get(task_id)

@@ -1,4 +1,4 @@
-"""The tables. `events` is the only truth; `tasks` can be rebuilt from it; `leases` is transient."""
+"""The tables. `events` is the only truth; `leases` is transient; the rest can be rebuilt."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from errandry.core.errors import ErrandryError
 
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 
 metadata = sa.MetaData()
 
@@ -39,6 +39,40 @@ tasks = sa.Table(
     sa.Column("busy", sa.Boolean, nullable=False),
     sa.Column("asks", sa.Boolean, nullable=False, index=True),
     sa.Column("in_doubt", sa.Boolean, nullable=False, index=True),
+    sa.Column("routine", sa.Text, nullable=False, server_default=""),
+)
+
+kept = sa.Table(
+    "kept",
+    metadata,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("seq", sa.Integer, nullable=False),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("chat", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("made_at", sa.Double, nullable=False),
+    sa.Column("changed_at", sa.Double, nullable=False),
+    sa.Column("due_at", sa.Double),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Index("kept_due", "kind", "due_at"),
+    sa.Index("kept_made", "kind", "made_at"),
+    sa.Index("kept_changed", "kind", "changed_at"),
+    sa.Index("kept_status", "kind", "status", "made_at"),
+    sa.Index("kept_chat", "kind", "chat", "made_at"),
+)
+
+calls = sa.Table(
+    "calls",
+    metadata,
+    sa.Column("task", sa.Text, primary_key=True),
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False, index=True),
+    sa.Column("routine", sa.Text, nullable=False),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("input", sa.BigInteger, nullable=False),
+    sa.Column("output", sa.BigInteger, nullable=False),
+    sa.Column("nanodollars", sa.BigInteger),
 )
 
 leases = sa.Table(

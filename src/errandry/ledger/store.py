@@ -1,8 +1,8 @@
-"""All the SQL: appending and reading rows, the task list, and leases."""
+"""All the SQL: appending and reading rows, the projections, and leases."""
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,11 +10,18 @@ import sqlalchemy as sa
 
 from errandry.core.errors import Conflict, ErrandryError
 from errandry.ledger.chain import Row
-from errandry.ledger.schema import events, leases, prepare, tasks
+from errandry.ledger.schema import calls, events, kept, leases, prepare, tasks
 
 _ROWS = sa.select(*(events.c[name] for name in Row._fields))
 _APPEND, _LIST = events.insert(), tasks.insert()
 _RELIST = tasks.update().where(tasks.c.id == sa.bindparam("task"))
+_ONE_KEPT = (kept.c.kind == sa.bindparam("of_kind")) & (kept.c.id == sa.bindparam("key"))
+_KEPT, _KEEP, _REKEEP = (
+    kept.select().where(_ONE_KEPT),
+    kept.insert(),
+    kept.update().where(_ONE_KEPT),
+)
+_COUNT_CALL = calls.insert()
 _PAGE = 50
 
 
@@ -35,6 +42,45 @@ class Listing(NamedTuple):
     busy: bool
     asks: bool
     in_doubt: bool
+    routine: str = ""
+
+
+class Kept(NamedTuple):
+    """The fold of a stream up to `seq`, as JSON, with what it is looked up by."""
+
+    kind: str
+    id: str
+    seq: int
+    hash: str
+    chat: str
+    status: str
+    made_at: float
+    changed_at: float
+    due_at: float | None
+    state: str
+
+
+class ModelCall(NamedTuple):
+    task: str
+    seq: int
+    at: float
+    routine: str
+    model: str
+    input: int
+    output: int
+    nanodollars: int | None
+
+
+class Used(NamedTuple):
+    """The sum of some model calls. `unpriced` counts those whose cost is not known."""
+
+    routine: str
+    model: str
+    calls: int
+    input: int
+    output: int
+    nanodollars: int
+    unpriced: int
 
 
 class Store:
@@ -51,7 +97,13 @@ class Store:
         self._db.close()
         self._engine.dispose()
 
-    def append(self, rows: Sequence[Row], listing: Listing | None = None) -> None:
+    def append(
+        self,
+        rows: Sequence[Row],
+        listing: Listing | None = None,
+        kept: Iterable[Kept] = (),
+        used: Iterable[ModelCall] = (),
+    ) -> None:
         """Commit rows to disk, all or none. A second writer of one (stream, seq) gets Conflict."""
         with self._transaction():
             if rows:
@@ -60,6 +112,12 @@ class Store:
                 values = listing._asdict()
                 if not self._db.execute(_RELIST, {"task": listing.id, **values}).rowcount:
                     self._db.execute(_LIST, values)
+            for one in kept:
+                values, key = one._asdict(), {"of_kind": one.kind, "key": one.id}
+                if not self._db.execute(_REKEEP, values | key).rowcount:
+                    self._db.execute(_KEEP, values)
+            for call in used:
+                self._db.execute(_COUNT_CALL, call._asdict())
 
     def read(self, stream: str, after: int = 0) -> Iterator[Row]:
         """A stream's rows, fetched in pages so that memory does not grow with its length."""
@@ -102,6 +160,51 @@ class Store:
         at: float | None = self._fetch(query)[0][0]
         return at
 
+    def kept(self, kind: str, key: str) -> Kept | None:
+        found = self._fetch(_KEPT, {"of_kind": kind, "key": key})
+        return Kept(*found[0]) if found else None
+
+    def all_kept(
+        self,
+        kind: str,
+        statuses: Sequence[str],
+        chat: str | None,
+        changed_since: float | None,
+        limit: int | None,
+    ) -> list[str]:
+        query = sa.select(kept.c.state).where(*_of(kind, statuses))
+        if chat is not None:
+            query = query.where(kept.c.chat == chat)
+        order: sa.ColumnElement[float] = kept.c.made_at
+        if changed_since is not None:
+            query = query.where(kept.c.changed_at >= changed_since)
+            order = order + 0  # Or the planner walks all of history for the sake of its order.
+        return [row.state for row in self._fetch(query.order_by(order.desc()).limit(limit))]
+
+    def count_kept(self, kind: str, statuses: Sequence[str]) -> int:
+        return int(self._fetch(sa.select(sa.func.count()).where(*_of(kind, statuses)))[0][0])
+
+    def kept_due(self, kind: str, until: float, limit: int) -> list[str]:
+        query = sa.select(kept.c.id).where(kept.c.kind == kind, kept.c.due_at <= until)
+        return [row.id for row in self._fetch(query.order_by(kept.c.due_at).limit(limit))]
+
+    def next_kept_due(self, kind: str, after: float) -> float | None:
+        later = kept.c.kind == kind, kept.c.due_at > after
+        at: float | None = self._fetch(sa.select(sa.func.min(kept.c.due_at)).where(*later))[0][0]
+        return at
+
+    def used(self, since: float, until: float) -> list[Used]:
+        """The model calls of a time, summed for each routine and model."""
+        by, count = (calls.c.routine, calls.c.model), sa.func.count()
+        sums = [sa.func.coalesce(sa.func.sum(calls.c[name]), 0) for name in Used._fields[3:6]]
+        query = sa.select(*by, count, *sums, count - sa.func.count(calls.c.nanodollars))
+        query = query.where(calls.c.at >= since, calls.c.at < until).group_by(*by)
+        return [Used(*row[:2], *map(int, row[2:])) for row in self._fetch(query)]
+
+    def forget_calls(self) -> None:
+        with self._transaction():
+            self._db.execute(calls.delete())
+
     def claim(self, task: str, holder: str, now: float, seconds: float) -> bool:
         """Take or renew the right to advance a task, unless someone else still has it."""
         free = (leases.c.holder == holder) | (leases.c.expires_at <= now)
@@ -129,9 +232,9 @@ class Store:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
-    def _fetch(self, query: sa.Executable) -> Sequence[Any]:
+    def _fetch(self, query: sa.Executable, values: dict[str, str] | None = None) -> Sequence[Any]:
         with self._transaction():
-            return self._db.execute(query).all()
+            return self._db.execute(query, values).all()
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -147,3 +250,7 @@ class Store:
         except sa.exc.DBAPIError as error:
             advice = "Check that the disk has room and that the file is whole."
             raise StorageError(f"Cannot use {self._path}: {error.orig}. {advice}") from None
+
+
+def _of(kind: str, statuses: Sequence[str]) -> list[sa.ColumnElement[bool]]:
+    return [kept.c.kind == kind, *[kept.c.status.in_(statuses)] * bool(statuses)]

@@ -48,6 +48,11 @@ when { context.effect == "payment" };
 forbid (principal, action == Action::"run", resource)
 when { context.effect == "install" };
 
+@id("grant")
+@reason("Its runs will do this while you are away, without asking again.")
+forbid (principal, action == Action::"run", resource)
+when { context.effect == "grant" };
+
 @id("secret")
 @reason("It passes on a one-time code or a sign-in link.")
 forbid (principal, action == Action::"run", resource)

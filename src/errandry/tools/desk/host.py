@@ -3,10 +3,11 @@
 import functools
 import re
 
+from errandry.core.desk import Desk
 from errandry.core.errors import ToolError
 from errandry.core.excerpt import matching
 from errandry.core.limits import Limits, Money
-from errandry.core.tool import Desk, Result
+from errandry.core.tool import Result
 from errandry.tools.desk.spec import Ask, Find, Narrow, Read
 
 MAX_FOUND = 5

@@ -1,6 +1,7 @@
 """Stopping a background command, and listing the lasting folders."""
 
-from errandry.core.tool import Desk, Result
+from errandry.core.desk import Desk
+from errandry.core.tool import Result
 from errandry.tools.shell.spec import Nothing, Stop
 
 

@@ -1,0 +1,1 @@
+"""Reaching the owner on their phone, and hearing them there."""

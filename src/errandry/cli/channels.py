@@ -1,0 +1,5 @@
+"""Commands for channels."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

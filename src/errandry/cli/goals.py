@@ -1,0 +1,5 @@
+"""Commands for goals and suggestions."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

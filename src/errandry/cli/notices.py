@@ -1,0 +1,5 @@
+"""Commands for notices."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""Commands for usage."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,107 @@
+"""What a task may do to routines, as events that commit with its call's result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from errandry.core import events as e
+from errandry.core.errors import ToolError
+from errandry.core.labels import CLEAN
+from errandry.core.routine import Routine, Terms
+from errandry.core.task import Task
+from errandry.core.timing import Once
+from errandry.engine import telling
+from errandry.engine.catalog import StoredCall
+from errandry.engine.routines import Routines
+from errandry.ledger.ledger import Ledger, SideEvent
+
+MAX_MADE_BY_A_TASK = 100
+_ASKED_CHARS = 4000
+
+
+@dataclass
+class TaskRoutines:
+    ledger: Ledger
+    routines: Routines
+    task: Task
+    call: StoredCall
+    events: list[e.TaskEvent]
+    also: list[SideEvent]
+
+    def all(self) -> Sequence[Routine]:
+        found, labels = self.ledger.routines.all("active", "paused"), CLEAN
+        for routine in found:
+            labels |= routine.labels
+        self.events.append(e.Labelled(labels))
+        return found
+
+    def get(self, routine: str) -> Routine:
+        found = self.routines.get(routine)
+        self.events.append(e.Labelled(found.labels))
+        return found
+
+    def add(self, terms: Terms, serves: str = "") -> Routine:
+        task, transcript, action = self.task, self.ledger.transcript(self.task.id), self.call.action
+        once = terms.timing is not None and isinstance(terms.timing.rule, Once)
+        if self._unattended and not (
+            once and terms.kind == "schedule" and (serves or not terms.errand)
+        ):
+            raise ToolError(
+                "This task is a run of something that is already set up, and that goes on by"
+                " itself. Do its work now. All that it can add is a reminder for one time."
+            )
+        there = self.ledger.routines.all("active", "paused", chat=task.chat)
+        if sum(routine.parent == task.id for routine in there) >= MAX_MADE_BY_A_TASK:
+            raise ToolError(f"One task can set up {MAX_MADE_BY_A_TASK} things at most.")
+        said = transcript.trail.words[len(transcript.request.earlier) :]
+        terms = self.routines.checked(replace(terms, asked="\n".join(said)[-_ASKED_CHARS:]))
+        if not set(self.routines.looks_at(terms)) <= set(action.destinations):
+            raise ToolError(f"{self.call.tool.name} named a URL that it had not declared.")
+        for twin in there:
+            if replace(twin.terms, asked=terms.asked) == terms and not action.needs:
+                raise ToolError(f"That is set up already, as the {twin.name}.")
+        made, events = self.routines.making(
+            terms, task.chat, action.needs, task.id, serves, task.labels, task.limits
+        )
+        self.also += events
+        return made
+
+    def change(self, routine: str, terms: Terms) -> Routine:
+        old = self._steered(routine, "changed")
+        if (terms.kind, terms.errand, terms.probe) != (
+            old.terms.kind,
+            old.terms.errand,
+            old.terms.probe,
+        ):
+            raise ToolError("What it does cannot be changed. End it, and set up another.")
+        if self._unattended:
+            raise ToolError("A run cannot change its own times or condition. Tell the owner.")
+        event = self.routines.changing(old, terms, self.task.labels, self.task.limits)
+        self.also.append(event)
+        return old.after(self.ledger.now(), event)
+
+    def pause(self, routine: str) -> None:
+        old = self._steered(routine, "paused")
+        self.also += self.routines.pausing(old, f"Task {self.task.id} paused it.")
+
+    def resume(self, routine: str) -> None:
+        self.also += self.routines.resuming(self._steered(routine, "resumed"))
+
+    def end(self, routine: str) -> None:
+        old = self._steered(routine, "ended")
+        self.also += self.routines.ending(old, f"Task {self.task.id} ended it.")
+
+    @property
+    def _unattended(self) -> bool:
+        return bool(self.task.routine) and not self.task.owner_spoke
+
+    def _steered(self, key: str, done: str) -> Routine:
+        """A page could talk a task into silencing a watch, so the owner hears of what such do."""
+        task, routine = self.task, self.get(key)
+        if self._unattended and routine.id != task.routine:
+            raise ToolError("A run can pause or end only the thing that it is a run of.")
+        if self._unattended or task.labels.untrusted:
+            words = f"was {done} by task {task.id}."
+            self.also.append(telling.about(routine, "aside", words, cause=(task.id, task.seq)))
+        return routine
