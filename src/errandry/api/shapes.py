@@ -23,7 +23,10 @@ def moment(at: float) -> dt.datetime:
 
 
 class NewTask(Struct, forbid_unknown_fields=True):
-    """`files` are upload ids. Send an `id` of your own to make a repeat of the request harmless."""
+    """`files` are upload ids. Send an `id` of your own to make a repeat of the request harmless.
+
+    `about` is a notice that the text answers.
+    """
 
     text: Text
     files: Annotated[list[Name], Meta(max_length=50)] = []
@@ -32,6 +35,7 @@ class NewTask(Struct, forbid_unknown_fields=True):
     limits: Limits = Limits()
     max_steps: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     max_spend: Decimal | None = None
+    about: Name | None = None
 
 
 class Message(Struct, forbid_unknown_fields=True):
