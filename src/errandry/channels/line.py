@@ -1,5 +1,6 @@
-"""What a kind of channel provides. Adding one is a module that has a `connect` and an `open_line`.
+"""What a kind of channel provides. Adding one is a module in this package, named for it, with:
 
+    KIND: Kind
     async def connect(wanted: Address, secret: str, means: Means) -> tuple[Address, str]
     def open_line(address: Address, secret: str, means: Means) -> Line
 
@@ -18,6 +19,15 @@ from errandry.vault.client import Vault
 
 Choice = Literal["approve", "deny"]
 
+MENU = {
+    "new": "Begin a new conversation",
+    "stop": "Stop the task at hand",
+    "status": "See what is going on",
+    "resume": "Go on with a task that failed or has used its budget",
+    "resolve": "Say whether something with an unknown outcome happened",
+    "help": "See how this works",
+}
+
 
 class Unreachable(ErrandryError):
     """Another try may work, after `retry_after` seconds if the server said so."""
@@ -33,6 +43,16 @@ class Rejected(ErrandryError):
 
 class Unauthorised(ErrandryError):
     """Nothing will work until the owner mends the channel."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`secret` is what the owner is asked for. `pairing` and `link` may hold {user} and {code}."""
+
+    secret: str
+    optional: bool = False
+    pairing: str = "Send the code to {user} in a private chat."
+    link: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,7 +91,8 @@ class Heard:
 
     `about` is the ref of the message that it replies to, answers or has `seen`. A `choice` comes
     with the `seal` of that message. `quoted` is forwarded text, and not the sender's words.
-    A place is `private` if only the sender and Errandry are in it.
+    A place is `private` if only the sender and Errandry are in it. `unsupported` names a sort of
+    message that the line cannot pass on, such as a sticker.
     """
 
     key: str
@@ -85,6 +106,7 @@ class Heard:
     choice: Choice | None = None
     seal: str = ""
     seen: bool = False
+    unsupported: str = ""
 
 
 class Line(Protocol):

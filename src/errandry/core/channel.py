@@ -8,6 +8,10 @@ from msgspec.structs import replace
 from errandry.core.errors import Conflict
 from errandry.core.events import Event
 
+REMEMBERED_MESSAGES = 200  # More than one poll brings.
+
+Side = Literal["listening", "sending"]
+
 
 class Address(Struct, frozen=True, omit_defaults=True):
     """Where a channel leads. `user` is Errandry's own name there.
@@ -24,39 +28,128 @@ class Address(Struct, frozen=True, omit_defaults=True):
 
 
 class Added(Event, frozen=True, tag="channel_added"):
+    """For a channel that exists, this says that its secret was replaced."""
+
+    id: str
+    two_way: bool = False
+    body: Address | None = None
+
+
+class CodeIssued(Event, frozen=True, tag="channel_code_issued"):
+    """No one is heard until the code is sent. The body is its hash."""
+
+    id: str
+    until: float
+    body: str | None = None
+
+
+class Paired(Event, frozen=True, tag="channel_paired"):
     id: str
     body: Address | None = None
+
+
+class Heeded(Event, frozen=True, tag="channel_heeded"):
+    """A message of the owner's has had its effect. It is committed together with that effect."""
+
+    id: str
+    message: str
+
+
+class ChatBegun(Event, frozen=True, tag="channel_chat_begun"):
+    id: str
+    chat: str
+
+
+class Broke(Event, frozen=True, tag="channel_broke"):
+    id: str
+    side: Side
+
+
+class Recovered(Event, frozen=True, tag="channel_recovered"):
+    id: str
+    side: Side
 
 
 class Removed(Event, frozen=True, tag="channel_removed"):
     id: str
 
 
-ChannelEvent = Added | Removed
+ChannelEvent = Added | CodeIssued | Paired | Heeded | ChatBegun | Broke | Recovered | Removed
+
+
+class Code(Struct, frozen=True, omit_defaults=True):
+    """`misses` has a mark of the sender for each wrong try. It is jotted, and has no events."""
+
+    hash: str
+    until: float
+    misses: tuple[str, ...] = ()
+
+
+class Pulse(Struct, frozen=True, omit_defaults=True):
+    """How it has been doing. This is jotted, and has no events."""
+
+    polled_at: float | None = None
+    delivered_at: float | None = None
+    error_at: float | None = None
+    error: str = ""
 
 
 class Channel(Struct, frozen=True, omit_defaults=True):
+    """`cursor` is jotted: if it is lost, `heeded` keeps what comes again from counting twice."""
+
     id: str
     address: Address
     made_at: float
     chat: str = "main"
     status: Literal["pairing", "active", "removed"] = "active"
+    two_way: bool = False
+    code: Code | None = None
+    cursor: str = ""
+    heeded: tuple[str, ...] = ()
+    failing: tuple[Side, ...] = ()
+    pulse: Pulse = Pulse()
 
     @classmethod
     def begin(cls, at: float, event: ChannelEvent) -> Self:
         if not isinstance(event, Added):
             raise Conflict(f"There is no channel {event.id}.")
-        return cls(event.id, event.body or Address(""), at)
+        address, chat = event.body or Address(""), f"channel-{event.id}"
+        return cls(
+            event.id, address, at, chat, "pairing" if event.two_way else "active", event.two_way
+        )
 
     @property
     def due_at(self) -> None:
         return None
 
+    @property
+    def name(self) -> str:
+        return f"{self.address.kind} channel {self.id}"
+
     def after(self, at: float, event: ChannelEvent) -> Self:
+        if self.status == "removed":
+            return self
         match event:
             case Added():
-                return self.begin(at, event)
+                return replace(self, address=event.body or self.address)
+            case CodeIssued():
+                address = replace(self.address, place="", owner="")
+                code = Code(event.body or "", event.until)
+                return replace(self, address=address, status="pairing", code=code, failing=())
+            case Paired():
+                return replace(self, address=event.body or self.address, status="active", code=None)
+            case Heeded():
+                heeded = (*self.heeded, event.message)[-REMEMBERED_MESSAGES:]
+                return self if event.message in self.heeded else replace(self, heeded=heeded)
+            case ChatBegun():
+                return self if event.chat == self.chat else replace(self, chat=event.chat)
+            case Broke():
+                failing = (*self.failing, event.side)
+                return self if event.side in self.failing else replace(self, failing=failing)
+            case Recovered():
+                failing = tuple(side for side in self.failing if side != event.side)
+                return self if failing == self.failing else replace(self, failing=failing)
             case Removed():
-                return replace(self, status="removed")
+                return replace(self, status="removed", code=None, heeded=(), failing=())
             case _:
                 assert_never(event)
