@@ -10,10 +10,13 @@ from alembic.migration import MigrationContext
 
 from errandry.core import arrangements as a
 from errandry.core import events as e
-from errandry.core.conversation import Call, Said, Turn
+from errandry.core import routine_events as r
+from errandry.core.conversation import Call, Said, Turn, Usage
 from errandry.core.errors import Conflict, ErrandryError
 from errandry.core.labels import private
 from errandry.core.limits import Budget
+from errandry.core.notice import Queued, Words
+from errandry.core.timing import Every, Timing
 from errandry.core.tool import Action, Effect
 from errandry.ledger import schema
 from errandry.ledger.ledger import Ledger
@@ -136,3 +139,33 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(reopen, path):
     with pytest.raises(StorageError, match=r"ledger\.db"):
         reopen()
     assert path.read_text().startswith("not a database")
+
+
+def test_a_home_of_the_first_revision_opens_whole_with_its_use_of_models(ledger, reopen, path):
+    usage = Usage(input=700, output=30)
+    ledger.record("t", e.Replied("m", 5, usage=usage, cost=Decimal("0.25")))
+    before = ledger.store.listings(), ledger.store.used(0, time.time() + 1)
+    for undo in ("DROP TABLE kept", "DROP TABLE calls", "ALTER TABLE tasks DROP COLUMN routine"):
+        sql(path, undo)
+    sql(path, "UPDATE alembic_version SET version_num = '0001'")
+
+    again = reopen()
+    assert (again.store.listings(), again.store.used(0, time.time() + 1)) == before
+    assert before[1] == [("", "m", 2, 700, 30, 250_000_000, 1)]
+    assert (again.task("t"), again.faults()) == (ledger.task("t"), [])
+
+
+def test_books_commit_with_a_task_drop_a_repeat_and_can_be_rebuilt(ledger, reopen, path):
+    notice = Queued("n", "c", "news", body=Words("It fell."))
+    made = r.Made("r", "c", body=r.Terms("schedule", "Stretch", Timing(Every(60, 0), "UTC")))
+    with pytest.raises(Conflict):
+        ledger.record("t", e.OwnerSaid("lost"), also=[notice, r.Paused("r")])
+    assert (ledger.notices.all(), reopen().task("t").owner_spoke) == ([], 0)
+
+    ledger.record("t", e.OwnerSaid("kept"), also=[notice, made, notice, r.Paused("r", "Holiday")])
+    assert [event for _, event in ledger.notices.history("n")] == [notice]
+    before = sql(path, "SELECT * FROM kept ORDER BY id")
+    sql(path, "DELETE FROM kept")
+    reopen().rebuild_lists()
+    assert (len(before), sql(path, "SELECT * FROM kept ORDER BY id")) == (2, before)
+    assert ledger.faults() == []
