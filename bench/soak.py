@@ -86,7 +86,7 @@ class Reporter(Model):
 
 
 def play(plan, size, owner, clock, clock_file, shops):
-    """Returns what the host said of each day, how often it was killed, and when it was not there."""
+    """Returns what the host said of each day, how often it was killed, and when it was away."""
     days, kills, draw = [], deque(plan.kills), random.Random(size[-1])
     command = [
         sys.executable,

@@ -107,7 +107,10 @@ class CardFace(Struct, frozen=True):
 
 
 class Opened(Event, frozen=True, tag="opened"):
-    """A task is a run of a `routine`, or was started by the owner, perhaps on a `channel`."""
+    """A task is a run of a `routine`, or was started by the owner, perhaps on a `channel`.
+
+    If any tools are named as its `only` ones, it has no others and cannot ask for anything.
+    """
 
     chat: str
     budget: Budget
@@ -117,6 +120,7 @@ class Opened(Event, frozen=True, tag="opened"):
     body: Request | None = None
     routine: str = ""
     channel: str = ""
+    only: tuple[str, ...] = ()
 
 
 class OwnerSaid(Event, frozen=True, tag="owner_said"):

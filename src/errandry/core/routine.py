@@ -82,6 +82,11 @@ class Routine(Struct, frozen=True, omit_defaults=True):
         return f"{'reminder' if plain else self.terms.kind} {self.id}"
 
     @property
+    def lineage(self) -> set[str]:
+        """The grants that are tied to any of these reach its checks and its runs."""
+        return {self.id, self.parent, self.serves} - {""}
+
+    @property
     def failing(self) -> bool:
         return self.failures >= FAILURES_TO_TELL
 
@@ -180,7 +185,7 @@ class Routine(Struct, frozen=True, omit_defaults=True):
         )._with_news(at, found.news)
 
     def _with_news(self, at: float, news: tuple[str, ...]) -> Self:
-        if not news or self.terms.kind == "schedule":
+        if not news:
             return self
         if self.terms.errand:
             return replace(self, pending=self.pending + news)

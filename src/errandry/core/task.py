@@ -61,6 +61,7 @@ class Task:
     earlier: tuple[str, ...] = ()
     routine: str = ""
     channel: str = ""
+    only: tuple[str, ...] = ()
     seq: int = 1
     ending: e.Ending | None = None
     stopping: bool = False
@@ -93,7 +94,7 @@ class Task:
     def open(cls, task_id: str, at: float, event: e.Opened) -> "Task":
         return cls(
             task_id, event.chat, at, event.budget, event.limits, event.labels, event.earlier,
-            event.routine, event.channel,
+            event.routine, event.channel, event.only,
         )  # fmt: skip
 
     @property

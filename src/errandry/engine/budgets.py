@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core import routine_events as r
-from errandry.core.notice import Queued, Words, notice_id
+from errandry.core.notice import Queued, Topic, Words, notice_id
 from errandry.core.task import State, Task
 from errandry.core.timing import instant_of
 from errandry.core.transcript import Transcript
@@ -52,7 +52,8 @@ class Budgets:
             said = f"has used its budget for today: {used[1]}. It goes on tomorrow, or after"
             said += f" `{edit} MORE`."
             why = f"The {routine.name} {said}"
-            notice = telling.about(routine, "trouble", said, cause=(until, used))
+            topic: Topic = "aside" if routine.terms.quiet else "trouble"
+            notice = telling.about(routine, topic, said, cause=(until, used))
         else:
             return False
         self._ledger.record(task.id, e.Postponed(until, why), also=[notice])

@@ -99,8 +99,12 @@ class Catalog:
             if self.tools.setdefault(tool.name, tool) is not tool:
                 raise ErrandryError(f"Two tools are named {tool.name}. Rename one.")
 
-    def offers(self, found: tuple[str, ...]) -> tuple[tuple[Offer, ...], tuple[str, ...]]:
+    def offers(
+        self, found: tuple[str, ...], only: tuple[str, ...] = ()
+    ) -> tuple[tuple[Offer, ...], tuple[str, ...]]:
         """The tools to show, those that a task has found last, and the names of the rest."""
+        if only:
+            return tuple(self.offer(name) for name in only if name in self.tools), ()
         always = (tool.name for tool in self.tools.values() if tool.loaded)
         shown = dict.fromkeys(name for name in (*always, *found) if name in self.tools)
         return tuple(map(self.offer, shown)), tuple(n for n in self.tools if n not in shown)

@@ -80,13 +80,16 @@ class Judge:
             links_followed=task.links_followed,
         )
         routine = self._ledger.routines.find(task.routine) if task.routine else None
-        lineage = {task.id, *((routine.id, routine.parent) if routine else ())}
-        return decide(self._policy(), case, self._grants(lineage, task.chat))
+        lineage = {task.id, *(routine.lineage if routine else ())}
+        decision = decide(self._policy(), case, self._grants(lineage, task.chat))
+        if task.only and (case.tool not in task.only or decision.verdict == "ask"):
+            return Decision("deny", "confined", f"This run can use only: {', '.join(task.only)}.")
+        return decision
 
     def decide_check(self, routine: Routine, case: Case, url: Url | None, seen: Seen) -> Decision:
         """The same for what a routine's check looks at, with no task around it."""
         targets = (Target(str(url), seen, url, self._guard().refusal(url)),) if url else ()
-        grants = self._grants({routine.id, routine.parent}, routine.chat)
+        grants = self._grants(routine.lineage, routine.chat)
         lasting = [grant for grant in grants if grant.lasts is not Lasts.ONCE]
         return decide(
             self._policy(), replace(case, targets=targets, limits=routine.limits), lasting

@@ -30,11 +30,15 @@ _NEWS_CHARS = 20_000
 
 @dataclass(frozen=True)
 class Brief:
-    """What a run is given besides its errand, by whatever its routine serves."""
+    """What a run is given besides its errand, by whatever its routine serves.
+
+    With `only`, it can use those tools and no others.
+    """
 
     notes: tuple[Note, ...] = ()
     labels: Labels = CLEAN
     tools: tuple[str, ...] = ()
+    only: bool = False
 
 
 class Runs:
@@ -59,6 +63,7 @@ class Runs:
             routine.labels | brief.labels,
             body=e.Request(terms.asked, notes=tuple(notes), title=title),
             routine=routine.id,
+            only=brief.tools * brief.only,
         )
         loaded = [e.ToolsLoaded(brief.tools)] * bool(brief.tools)
         started = r.RunStarted(routine.id, task_id, len(news))

@@ -44,7 +44,8 @@ class Thinking:
             if status:
                 messages.append(Note(status, status=True))
             profile = _profile(self._ledger.standing.settings)
-            prompt = Prompt(route.model, profile, *self._catalog.offers(task.tools), messages)
+            offers = self._catalog.offers(task.tools, task.only)
+            prompt = Prompt(route.model, profile, *offers, messages)
             reply = await self._thinker.think(route, prompt, lambda text: self._say(task_id, text))
             if isinstance(reply, Reply):
                 self._replied(task_id, str(route.model), seen, status, reply, failures)
