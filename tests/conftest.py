@@ -1,8 +1,10 @@
+import contextlib
 import ssl
 
 import pytest
 
 from errandry.vault import authority
+from tests.support.forks import Forks
 from tests.support.owner import Owner
 from tests.support.web import Model, Site, call
 
@@ -25,10 +27,16 @@ def model(servers):
     return servers(Model())
 
 
+@pytest.fixture(scope="session")
+def forks():
+    with contextlib.closing(Forks()) as started:
+        yield started
+
+
 @pytest.fixture
-def alone(tmp_path, model):
+def alone(tmp_path, model, forks):
     """An owner with no daemon running."""
-    owner = Owner(tmp_path, model.base_url)
+    owner = Owner(tmp_path, model.base_url, forks)
     yield owner
     owner.down()
     log = owner.home / "errandry.log"

@@ -1,5 +1,6 @@
 """An owner with a home of their own, who uses the real command line and the real daemon."""
 
+import contextlib
 import http.client
 import json
 import os
@@ -7,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -47,7 +49,10 @@ def command_of(pid):
 
 
 class Owner:
-    def __init__(self, folder, model_url):
+    """With `forks`, commands start from there. Without, each starts afresh."""
+
+    def __init__(self, folder, model_url, forks=None):
+        self.forks = forks
         self.home, self.daemon, self.port = folder / "home", None, None
         self.output = folder / "daemon.txt"
         self.env = {
@@ -60,13 +65,13 @@ class Owner:
         }
 
     def cli(self, *arguments, stdin="", code=0):
-        done = subprocess.run(
-            [ERRANDRY, *map(str, arguments)],
-            env=self.env,
-            input=stdin,
-            capture_output=True,
-            text=True,
-        )
+        with contextlib.ExitStack() as stack:
+            files = [stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(3)]
+            files[0].write(stdin)
+            files[0].seek(0)
+            returned = self._start(arguments, *files).wait()
+            printed = (file.read() for file in files[1:] if file.seek(0) == 0)
+            done = subprocess.CompletedProcess(arguments, returned, *printed)
         assert done.returncode == code, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done
@@ -75,11 +80,8 @@ class Owner:
         return json.loads(self.cli(*arguments, "--json", **options).stdout)
 
     def up(self, port=0):
-        with self.output.open("w") as output:
-            self.daemon = subprocess.Popen(
-                [ERRANDRY, "up", "--port", str(port)],
-                env=self.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
-            )  # fmt: skip
+        with open(os.devnull) as nothing, self.output.open("w") as output:
+            self.daemon = self._start(["up", "--port", port], nothing, output, output)
 
         def announced():
             assert self.daemon.poll() is None, self.output.read_text()
@@ -87,6 +89,12 @@ class Owner:
 
         self.port = int(eventually(announced)[1])
         return self
+
+    def _start(self, arguments, stdin, stdout, stderr):
+        argv = [ERRANDRY, *map(str, arguments)]
+        if self.forks and not any(name.startswith("PYTHON") for name in self.env):
+            return self.forks.start(argv, self.env, stdin, stdout, stderr)
+        return subprocess.Popen(argv, env=self.env, stdin=stdin, stdout=stdout, stderr=stderr)
 
     def down(self, how=signal.SIGTERM):
         if self.daemon:
