@@ -139,6 +139,11 @@ class Task:
         return self.idle and self.heard <= self.seen
 
     @property
+    def unattended(self) -> bool:
+        """It is a routine's run, and the owner has not joined in."""
+        return bool(self.routine) and not self.owner_spoke
+
+    @property
     def over_budget(self) -> bool:
         spent = bool(self.cost) and (self.cost or 0) >= self.budget.spend
         return spent or self.steps >= self.budget.steps

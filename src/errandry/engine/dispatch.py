@@ -136,8 +136,10 @@ class Dispatch:
         for op in self._ledger.task(task_id).in_phase(Phase.PROPOSED):
             with contextlib.suppress(ErrandryError):  # It is tried again when its own turn comes.
                 call = self._stored(task := self._ledger.task(task_id), op)
-                may_ask = (call.accounts and op.effect is not Effect.MINOR) or call.action.needs
-                if may_ask and self._needs_preview(task, op, call):
+                may_ask = call.accounts and op.effect is not Effect.MINOR
+                # Words such as "in 20 minutes" count from now, and not from the owner's answer.
+                timely = isinstance(call.tool.work, InHost)
+                if (may_ask or timely) and self._needs_preview(task, op, call):
                     await self._preview(task, op, call)
         places = (to for one in self._asking(task_id) for to in one.action.destinations)
         people = [to for to in dict.fromkeys(places) if "@" in to and "/" not in to]

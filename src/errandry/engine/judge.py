@@ -10,7 +10,7 @@ from errandry.core.http import Url
 from errandry.core.operation import Phase
 from errandry.core.routine import Routine
 from errandry.core.task import Task, task_of
-from errandry.core.tool import Action, Need, Preview
+from errandry.core.tool import Action, Effect, Need, Preview
 from errandry.core.transcript import Seen
 from errandry.egress.guard import Guard
 from errandry.engine.catalog import digest
@@ -63,6 +63,9 @@ class Judge:
         if case.effect and case.effect.lasting and (other := self._unsettled(task, op, twin)):
             reason = f"The same call ({other}) may already have happened, so this one is held back."
             return Decision("deny", "held-back", reason)
+        if case.effect is Effect.GRANT and task.unattended:
+            reason = "A run cannot set up more. What it is a run of goes on by itself."
+            return Decision("deny", "unattended", reason)
         trail, targets = self._ledger.transcript(task.id).trail, []
         for address in action.destinations:
             url = Url.parse(address) if address.startswith(("http://", "https://")) else None

@@ -59,9 +59,10 @@ class Book(Generic[S]):
         chat: str | None = None,
         changed_since: float | None = None,
         limit: int | None = None,
+        containing: str = "",
     ) -> list[S]:
-        """Newest first."""
-        rows = self._store.all_kept(self.kind, statuses, chat, changed_since, limit)
+        """Newest first. `containing` is a quick sieve: text that stands in the state's JSON."""
+        rows = self._store.all_kept(self.kind, statuses, chat, changed_since, limit, containing)
         return [self._decode(state) for state in rows]
 
     def count(self, *statuses: str) -> int:

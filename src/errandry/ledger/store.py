@@ -171,10 +171,13 @@ class Store:
         chat: str | None,
         changed_since: float | None,
         limit: int | None,
+        containing: str,
     ) -> list[str]:
         query = sa.select(kept.c.state).where(*_of(kind, statuses))
         if chat is not None:
             query = query.where(kept.c.chat == chat)
+        if containing:
+            query = query.where(kept.c.state.contains(containing, autoescape=True))
         order: sa.ColumnElement[float] = kept.c.made_at
         if changed_since is not None:
             query = query.where(kept.c.changed_at >= changed_since)
