@@ -1,0 +1,32 @@
+"""Finding a kind of channel by its module's name. It is imported only when it is used."""
+
+import importlib
+import pkgutil
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from errandry.channels.line import Kind, Line, Means
+from errandry.core.channel import Address
+from errandry.core.errors import InvalidInput
+
+
+@runtime_checkable
+class Module(Protocol):
+    KIND: Kind
+
+    async def connect(self, wanted: Address, secret: str, means: Means) -> tuple[Address, str]: ...
+
+    def open_line(self, address: Address, secret: str, means: Means) -> Line: ...
+
+
+def module_of(kind: str) -> Module:
+    names = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
+    if kind in names and (module := _load(kind)):
+        return module
+    known = ", ".join(filter(_load, names))
+    raise InvalidInput(f"{kind[:40]!r} is not a kind of channel. The kinds are: {known}.")
+
+
+def _load(name: str) -> Module | None:
+    module = importlib.import_module(f"{__package__}.{name}")
+    return module if isinstance(module, Module) else None
