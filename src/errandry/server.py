@@ -16,6 +16,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 import uvicorn
 
 from errandry.api.app import create_app
+from errandry.api.shapes import Status
 from errandry.core.errors import ErrandryError
 from errandry.home import Home
 from errandry.host import Host, open_host
@@ -135,6 +136,7 @@ def in_background(
         loop = asyncio.get_running_loop()
         ending: asyncio.Future[bool] = loop.create_future()
         async with _serving(home, env, tell, passphrase) as host:
+            before = host.operations.health.status()
             started.set_result(lambda hurry: loop.call_soon_threadsafe(ending.set_result, hurry))
             # Another command may have handed this host a call. It is seen through, and that
             # command then takes the home over.
@@ -143,11 +145,8 @@ def in_background(
             await host.driver.finish(grace=0 if hurry else None)
             if not hurry:
                 await host.courier.catch_up()
-            if count := host.operations.health.status().unfinished:
-                tell(
-                    f"{count} task{' is' if count == 1 else 's are'} not finished, and no daemon is"
-                    " running. Go on with `errandry up`, or `errandry wait TASK`."
-                )
+            for warning in _left_waiting(before, host.operations.health.status()):
+                tell(warning)
 
     def run() -> None:
         try:
@@ -168,6 +167,16 @@ def in_background(
     finally:
         stop(hurry)
         thread.join()
+
+
+def _left_waiting(before: Status, now: Status) -> Iterator[str]:
+    if count := now.unfinished:
+        yield (
+            f"{count} task{' is' if count == 1 else 's are'} not finished, and no daemon is"
+            " running. Go on with `errandry up`, or `errandry wait TASK`."
+        )
+    if now.routines > before.routines:
+        yield "No daemon is running. Schedules and watches go on only while `errandry up` does."
 
 
 @contextlib.contextmanager

@@ -62,7 +62,8 @@ def test_the_model_is_woken_only_by_news_and_a_failed_fetch_moves_nothing(alone,
         values = [one.body.reading.value for one in history(host, key, r.Checked)]
         assert values == ["25", "25", "34", "25"]
 
-        await later(host, clock, 9 * DAY)
+        site.pages["/"] = priced(9)
+        await later(host, clock, 9 * DAY)  # Its time was over before that could be seen.
         assert told(host) == [("result", "Done."), ("result", "Done."), ("aside", "25")]
         assert host.ledger.routines.get(key).status == "ended"
 

@@ -120,6 +120,14 @@ def news(
     return [_told(condition, before, now)] if changed else []
 
 
+def differs(condition: Condition, before: Reading, now: Reading) -> bool:
+    """Whether it is worth a place in the history. Of a long text, only what is watched is."""
+    if len(now.value) <= _SHOWN_CHARS or condition.holds(now) != condition.holds(before):
+        return now.value != before.value
+    watched = condition.contains
+    return bool(watched) and set(_lines(now, watched)) != set(_lines(before, watched))
+
+
 def _moved(condition: Condition, baseline: Decimal, now: Reading) -> bool:
     """Past a bound, only a move further the same way counts."""
     assert now.number is not None

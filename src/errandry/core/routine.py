@@ -180,6 +180,7 @@ class Routine(Struct, frozen=True, omit_defaults=True):
             reading=reading,
             baseline=reading.number if fresh else self.baseline,
             cursor=found.cursor or self.cursor,
+            look=replace(self.look, tag="", modified="", digest=""),
             failures=0,
             trouble="",
         )._with_news(at, found.news)

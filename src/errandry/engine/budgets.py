@@ -19,6 +19,7 @@ from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
 _ALL = "*"
+_SHORT_WAIT = 30
 
 
 def day_of(day: dt.date, zone: ZoneInfo) -> tuple[int, int]:
@@ -28,7 +29,7 @@ def day_of(day: dt.date, zone: ZoneInfo) -> tuple[int, int]:
 
 
 class Budgets:
-    """The day's sums are read once, and then kept up. Calls under way count as steps."""
+    """The day's sums are read once, and then kept up."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._day = ledger, (0, 0)
@@ -54,6 +55,12 @@ class Budgets:
             why = f"The {routine.name} {said}"
             topic: Topic = "aside" if routine.terms.quiet else "trouble"
             notice = telling.about(routine, topic, said, cause=(until, used))
+        elif self._all_taken(_ALL, settings.daily_steps) or (
+            routine and self._all_taken(routine.id, routine.terms.daily_steps)
+        ):
+            why = "Other tasks are making the last model calls of today's budget."
+            self._ledger.record(task.id, e.Postponed(self._ledger.now() + _SHORT_WAIT, why))
+            return True
         else:
             return False
         self._ledger.record(task.id, e.Postponed(until, why), also=[notice])
@@ -101,9 +108,12 @@ class Budgets:
             self._steps[key] += steps
             self._spent[key] = self._spent.get(key, 0) + spent
 
+    def _all_taken(self, key: str, steps: int) -> bool:
+        return bool(steps) and self._steps[key] + self._under_way[key] >= steps
+
     def _used_up(self, key: str, steps: int, spend: Decimal) -> tuple[str, str] | None:
         """The name of the budget, and how much of it there was."""
-        if steps and self._steps[key] + self._under_way[key] >= steps:
+        if steps and self._steps[key] >= steps:
             return "daily_steps", f"{steps:,} model calls"
         spent = self._spent.get(key, 0)
         return ("daily_spend", f"${spend:.2f}") if spent and spent >= spend else None

@@ -12,6 +12,7 @@ from errandry.core.labels import UNTRUSTED, Labels
 from errandry.core.reading import Reading
 from errandry.core.routine import MAX_OPEN_RUNS, Routine
 from errandry.core.task import State
+from errandry.core.timing import Timing
 from errandry.engine import telling, watching
 from errandry.engine.checks import Checks, Outcome
 from errandry.engine.routines import Routines
@@ -40,7 +41,7 @@ class Rounds:
             self._runs.start(routine)
         elif routine.terms.kind == "schedule":
             await self._take_slot(routine, slots.due(routine, now))
-        elif timing and timing.next_after(routine.look.at or 0) is None:
+        elif timing and _is_over(timing, routine.look.at, now):
             said = "has come to its end" + ", and last saw:" * bool(routine.reading)
             last = routine.reading.value[:200] if routine.reading else ""
             aside = telling.about(routine, "aside", said + "." * (not last), last, cause="end")
@@ -137,6 +138,12 @@ class Rounds:
         """A run that waits for the owner does not hold up the next, unless there are several."""
         states = (self._ledger.task(task).state for task in routine.runs)
         return not routine.can_run or any(one in (State.RUNNING, State.WAITING) for one in states)
+
+
+def _is_over(timing: Timing, last_check: float | None, now: float) -> bool:
+    """The last check is made up for, though not long after the end."""
+    long_past = timing.end is not None and now > timing.end + slots.LATE_SECONDS
+    return long_past or (last_check is not None and timing.next_after(last_check) is None)
 
 
 def _basis(routine: Routine) -> object:

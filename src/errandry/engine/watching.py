@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from errandry.core import reading as limits
 from errandry.core import routine_events as r
-from errandry.core.reading import Reading, news
+from errandry.core.reading import Reading, differs, news
 from errandry.core.routine import FAILURES_TO_TELL, Look, Routine
 from errandry.engine import telling
 from errandry.engine.checks import Outcome
@@ -41,13 +41,8 @@ def settled(routine: Routine, outcome: Outcome, now: float) -> tuple[list[SideEv
     )
     cursor = reading.cursor if reading.cursor != routine.cursor else ""
     kept = replace(reading, items=(), cursor="", look_again=None)
-    if (
-        told
-        or cursor
-        or routine.failures
-        or not routine.reading
-        or kept.value != routine.reading.value
-    ):
+    same = routine.reading is not None and not differs(condition, routine.reading, kept)
+    if told or cursor or routine.failures or not same:
         events.append(r.Checked(routine.id, outcome.labels, r.Found(kept, tuple(told), cursor)))
     if routine.failing:
         events.append(telling.about(routine, "recovery", "works again.", cause=now))

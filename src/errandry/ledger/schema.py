@@ -40,6 +40,9 @@ tasks = sa.Table(
     sa.Column("asks", sa.Boolean, nullable=False, index=True),
     sa.Column("in_doubt", sa.Boolean, nullable=False, index=True),
     sa.Column("routine", sa.Text, nullable=False, server_default=""),
+    sa.Index("tasks_turns", "chat", "routine", "opened_at"),
+    sa.Index("tasks_state", "state", "opened_at"),
+    sa.Index("tasks_busy", "busy", "opened_at"),
 )
 
 kept = sa.Table(

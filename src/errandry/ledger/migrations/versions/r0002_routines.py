@@ -20,6 +20,9 @@ _INDEXES = {
 
 def upgrade() -> None:
     op.add_column("tasks", sa.Column("routine", sa.Text, nullable=False, server_default=""))
+    op.create_index("tasks_turns", "tasks", ["chat", "routine", "opened_at"])
+    for column in ("state", "busy"):
+        op.create_index(f"tasks_{column}", "tasks", [column, "opened_at"])
     op.create_table(
         "kept",
         *(sa.Column(name, sa.Text, primary_key=True) for name in ("kind", "id")),
