@@ -75,6 +75,17 @@ def test_an_offer_comes_with_its_evidence():
         ("<div>19</div><div>99</div><div>zł</div>", "19.99 PLN"),
         ("<i>€</i><i>19</i><i>,</i><i>99</i>", "19.99 EUR"),
         ("<i>1</i><i>299</i><i>€</i>", "1299 EUR"),
+        ("19<sup>€</sup><sup>99</sup>", "19.99 EUR"),
+        ("19 <sup>€ 99</sup>", "19.99 EUR"),
+        ("19€<i>,99</i>", "19.99 EUR"),
+        ("19<sup><i>99</i></sup> lei", "19.99 RON"),
+        ("19:90 kr", "19.90 None"),
+        ("12,00 - 35,00 €", "12.00 EUR"),
+        ("1,200～3,500円", "1200 JPY"),
+        ("1,000円(税込1,100円)", "1100 JPY"),
+        ("34,000 د.ت", "34.000 TND"),
+        ("250.000 vnđ", "250000 VND"),
+        ("25,50 KM", "25.50 BAM"),
         ("249", "249 None"),
     ],
 )
@@ -133,10 +144,56 @@ def test_a_shared_sign_goes_by_the_shops_country(written, lang, url, code):
         "<p>$20<h2>You may also like</h2><div><p>Mug<p class=price>$7</div>",
         "<p><i>42</i><i>$</i><i>20</i>",
         "<h2>With a cord of 10 Ft and an R16 plug</h2><p>$20",
+        "<p>150 KM<p>$20",
+        "<p>Price: $30<p>Our price: $20",
+        "<p class=price>$30 RRP<p>$20",
+        "<p><s>$30</s> With discount: $20",
+        "<p>- $5<p>$20",
+        "<p>Get $2 when you join<p>$20",
+        "<p class=price>$16.53<p class=price>$20",
+        "<p class=price-excluding-tax>$17<p class=price>$20",
+        "<p><input type=checkbox>Filter <b class=price>$5</b><p class=price>$20",
+        "<p class=price>Regular price $20<p><label>Gift box <i class=price>$5</i></label>",
+        "<p>$20<p>Total price: <i class=price>$45</i>",
+        "<div><a href=/m><img></a><a href=/m>Red glass teapot</a><b class=price>$9</b></div><p>$20",
     ],
 )
 def test_other_amounts_are_not_taken_for_the_price(body):
     assert price(shop(body + "<div>" + BUY)) == "20 USD"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<div class=has-accessories><p>$20</div>",
+        f"<div class=bestseller><p>$20</p>{BUY}</div>",
+        "<div><p>$20 <a href=/a>Info</a><p>$5/month <a href=/b>Info</a><p>+$4 <a href=/c>Info</a>",
+        "<div><a href=/reviews><img>Read 12 reviews</a><p class=price>$20</div>",
+        f"<select>{'<option>A country to send it to' * 500}</select><p>$20",
+        "<div><div>$</div><div>20</div></div>",
+        "<p><i>38</i><i>40</i><p>$20",
+        "<p>Log in to see trade prices<p>$20",
+    ],
+)
+def test_the_products_own_price_is_found_in_odd_surroundings(body):
+    assert price(shop(body + "<div>" + BUY)) == "20 USD"
+
+
+def test_a_linked_tile_is_not_the_title_though_it_repeats_it():
+    tile = "<div><a href=/other><p>Blue kettle, large</p></a><p>$35</div>"
+    page = f"<title>Blue kettle, large</title><h2>Blue kettle</h2><p>$20</p>{BUY}"
+    assert price(f"{page}<p>{'Boils. ' * 99}{tile}") == "20 USD"
+
+
+@pytest.mark.parametrize(
+    "hint",
+    [
+        '<meta name=description content="A blue kettle for $20">',
+        '<script>x = {"name": "Blue kettle", "price": 2000}</script>',
+    ],
+)
+def test_a_mention_in_the_pages_data_tells_two_amounts_apart(hint):
+    assert price(shop(f"<p>Red $25<p>Blue $20</p>{BUY}", hint)) == "20 USD"
 
 
 @pytest.mark.parametrize(
@@ -153,6 +210,10 @@ def test_other_amounts_are_not_taken_for_the_price(body):
         shop("", json_ld(product({"price": "1.299"}))),
         shop(f"<p>{'The firm grew all year. ' * 5}It sold the first one for $20 at a fair."),
         shop("", '<script>x = {"name": "Blue kettle", "price": 1999}</script>'),
+        shop("<p>Price on request<p>Spare lid <b class=price>$4</b>"),
+        shop("<p>Sold out<h3>Consider this instead</h3><p class=price>$9"),
+        shop("<p class=price>₹ 5.5 Lakh"),
+        shop(f"<p>Steel $25<p>Price <b>$40</b></p>{BUY}"),
     ],
 )
 def test_no_price_is_guessed(html):
@@ -171,6 +232,11 @@ STATE = {"page": [{"title": "Mug", "price": "3.50"}, KETTLE]}
         (json_ld(product({"@id": "#o"}), {"@id": "#o", **OFFER}), "json-ld"),
         (json_ld(product({"lowPrice": 20.0, "priceCurrency": "EUR"})), "json-ld"),
         (json_ld(product(OFFER)).replace('"EUR"', '"EUR",'), "json-ld"),
+        (json_ld(product(OFFER)).replace("Blue kettle", 'A 5" kettle'), "json-ld"),
+        (
+            json_ld(product(OFFER)).replace(">[", ">//<![CDATA[\n").replace("]<", "//]]><"),
+            "json-ld",
+        ),
         (json_ld({"@type": "ProductGroup", "hasVariant": [product(OFFER)]}), "json-ld"),
         (
             json_ld(
@@ -195,6 +261,7 @@ STATE = {"page": [{"title": "Mug", "price": "3.50"}, KETTLE]}
             "opengraph",
         ),
         (f"<script>window.state = {json.dumps(STATE)};</script>", "script"),
+        ("<script>log({name: 'Blue kettle', price: '20.00', currency: 'EUR'})</script>", "script"),
         (f"<script>s = JSON.parse({json.dumps(json.dumps(STATE))})</script>", "script"),
     ],
 )
@@ -214,6 +281,12 @@ def test_a_price_that_is_not_shown_is_read_from_the_pages_data(markup, source):
         ("30", f"<p>€20 €30 -33%</p>{BUY}", "20 EUR"),
         ("16", f"<p class=price>€20 incl. VAT<p class=price>€16 excl. VAT</p>{BUY}", "20 EUR"),
         ("1.299", "<p>1.299 €", "1299 EUR"),
+        ("30", f"<p class=price><i>€30</i> <i>€20</i></p>{BUY}", "20 EUR"),
+        ("30", f"<p>€20 Save €10 <i>€30</i></p>{BUY}", "20 EUR"),
+        ("24", f"<p class=price><i>€24</i> <i>€20</i></p>{BUY}", "24 EUR"),
+        ("25", f"<p><label>€20</label><label>€25</label></p>{BUY}", "25 EUR"),
+        ("1", f"<p class=price>€249</p>{BUY}", "249 EUR"),
+        ("2000", "<meta property=og:price:amount content=20.00>", "20.00 EUR"),
     ],
 )
 def test_a_declared_price_holds_unless_the_page_clearly_shows_another(declared, body, expected):

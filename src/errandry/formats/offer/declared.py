@@ -4,6 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -117,11 +118,15 @@ def _json_ld(tree: LexborHTMLParser) -> Iterator[object]:
     decoder = json.JSONDecoder(strict=False, parse_float=str, object_pairs_hook=item)
     for script in tree.css('script[type*="ld+json" i]')[:MAX_ITEMS]:
         text = re.sub(r",\s*+(?=[}\]])", "", script.text())  # a comma too many is a common slip
-        start = re.search(r"\{|\[\s*+\{", text)
+        start = re.search(r"\{|(?<!CDATA)\[\s*+\{", text)
         try:
             yield decoder.raw_decode(text, start.start() if start else 0)[0]
         except (ValueError, RecursionError):
-            continue
+            # A stray quote in a description spoils the whole, but not its one product's offers.
+            places = [found.end() for found in re.finditer(r'"offers"\s*+:\s*+', text)]
+            if len(places) == 1:
+                with suppress(ValueError, RecursionError):
+                    yield {"offers": decoder.raw_decode(text, places[0])[0]}
 
 
 def _scopes(tree: LexborHTMLParser, naming: str, typing: str) -> list[object]:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from errandry.formats.markup import names
 from errandry.formats.offer import words
 from errandry.formats.offer.money import DOUBTFUL, EDGE, Money
 from errandry.formats.offer.scene import Scene
@@ -11,11 +12,12 @@ _LABEL_CHARS = 45
 # A label that needs no amount, so the one beside it is not its own.
 _COMPLETE_BEFORE = re.compile(r"(?:\d ?%|\bfree(?: shipping| delivery)?|\bincl?\.? \w+)\W*$")
 _COMPLETE_AFTER = re.compile(r"\d|free|frei|grat|in[ck]l|calc")
-_NOW = re.compile(r"\b(?:now|jetzt|nur|ahora|por|voor)\W*$")
+_UP_TO = names("- – ~ 〜 ～ to bis à tot до")
 
 
 class Label(NamedTuple):
     current: bool  # it is called the price
+    reduced: bool  # it is called the price after a cut
     taxed: bool
     former: bool  # it no longer holds
     other: bool  # a saving, a fee, an instalment or the like
@@ -33,33 +35,39 @@ def label_of(scene: Scene, money: Money, floor: int, ceiling: int, *, named: boo
     before, after = (re.sub(r"\s", " ", part.lower()) for part in (before, after))
     after = after.strip(" (*")
     leads_on = ceiling <= end
-    trailing = "" if leads_on and after.endswith(":") else after
+    # In "1,000円(税込1,100円)" the bracket opens the next amount's label.
+    opens = leads_on and re.search(r"[(（][^)）]*\Z", scene.text[money.end : ceiling]) is not None
+    trailing = "" if opens or (leads_on and after.endswith(":")) else after
     prose = end - start - (money.end - money.start)
 
     current = _last(words.CURRENT, before)
+    called = max(_last(words.REDUCED, before), _last(words.DISCOUNTED, before))
+    reduced = called > 0 and not re.search(r"\w", before[called:])
     own_noun = not (leads_on or _COMPLETE_AFTER.search(after) or (apart and " " in after))
     other = (
-        _last(words.OTHER_BEFORE, before) > max(-1, current - 8)
+        _last(words.OTHER_BEFORE, before) > max(-1, current - 8, _last(words.DISCOUNTED, before))
         and not _COMPLETE_BEFORE.search(before),
         words.THRESHOLD.search(before),
         words.MEASURE_EQUALS.search(before),
         words.RATE_AFTER.match(trailing),
         own_noun and words.OTHER_AFTER.match(after),
-        floor > start and before.strip() in ("-", "–", "~", "to"),  # the top of a range
+        floor > start and before.strip() in _UP_TO,  # the top of a range
         money.sign in DOUBTFUL and not named and current < 0 and prose > 12,
     )
     taxed, untaxed = (
         bool(pattern.match(trailing)) for pattern in (words.WITH_TAX, words.WITHOUT_TAX)
     )
     # Words between two amounts that the first one has claimed are not also the second one's.
-    own = "" if floor > start and not before.rstrip().endswith(":") else before
+    own = "" if floor > start and not re.search(r":\s*$|[(（][^)）]*$", before) else before
     if not (taxed or untaxed):
         taxed, untaxed = bool(words.WITH_TAX.search(own)), bool(words.WITHOUT_TAX.search(own))
+    former = _last(words.FORMER, before) > max(-1, current - 14) and not reduced
     restricted = words.RESTRICTED.search(f"{own} {'' if leads_on else after[:24]}")
     return Label(
         current=current >= 0,
+        reduced=reduced,
         taxed=taxed,
-        former=_last(words.FORMER, before) > max(-1, current - 14) and not _NOW.search(before),
+        former=former or (not leads_on and words.FORMER_AFTER.match(after) is not None),
         other=any(other),
         partial=bool(untaxed or restricted or words.PER_MEASURE.match(after)),
         divided=after.startswith(("/", "per ", "pro ")),

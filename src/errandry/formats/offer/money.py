@@ -14,18 +14,22 @@ CODES = names(
     "LKR MAD MDL MKD MMK MNT MUR MXN MYR NGN NOK NPR NZD OMR PEN PHP PKR PLN PYG QAR RON RSD RUB "
     "SAR SEK SGD THB TND TRY TWD TZS UAH UGX USD UYU UZS VND XAF XOF ZAR"
 )
-_IN_THOUSANDTHS = names("BHD IQD JOD KWD OMR TND")
+IN_THOUSANDTHS = names("BHD IQD JOD KWD OMR TND")
+_IN_THOUSANDS = names("CLP COP HUF IDR ISK JPY KRW PYG VND")
 _SIGNS_OF = {
-    "AED": "د.إ Dhs", "AMD": "֏", "AUD": "A$ AU$", "AZN": "₼", "BDT": "৳ Tk", "BGN": "лв",
-    "BRL": "R$", "CAD": "C$ CA$ CDN$", "CHF": "Fr. SFr.", "CNY": "元 RMB CN¥", "CRC": "₡",
-    "CZK": "Kč", "EGP": "E£ ج.م جنيه", "EUR": "€ Eur eur euro Euro EURO euros", "GBP": "£ ￡",
+    "AED": "د.إ Dhs", "ALL": "Lekë", "AMD": "֏ դր", "AUD": "A$ AU$", "AZN": "₼", "BAM": "KM",
+    "BDT": "৳ Tk", "BGN": "лв", "BHD": "BD د.ب", "BRL": "R$", "CAD": "C$ CA$ CDN$",
+    "CHF": "Fr. SFr.", "CNY": "元 RMB CN¥", "CRC": "₡", "CZK": "Kč KČ", "DKK": "Dkr",
+    "DZD": "د.ج دج", "EGP": "E£ ج.م جنيه", "EUR": "€ Eur eur euro Euro EURO euros", "GBP": "£ ￡",
     "GEL": "₾", "GHS": "₵ GH₵", "HKD": "HK$", "HRK": "kn Kn", "HUF": "Ft", "IDR": "Rp",
-    "ILS": '₪ ש"ח', "INR": "₹", "IRR": "﷼", "JPY": "円 JP¥", "KES": "KSh Ksh", "KRW": "₩ ￦ 원",
-    "KWD": "KD د.ك", "KZT": "₸ тг", "MAD": "DH Dh", "MXN": "MX$", "MYR": "RM", "NGN": "₦",
-    "NZD": "NZ$", "PEN": "S/", "PHP": "₱", "PLN": "zł ZŁ zl", "RON": "lei Lei LEI",
-    "RSD": "дин din", "RUB": "₽ руб Руб рублей рубля р. RUR", "SAR": "ر.س SR ريال", "SGD": "S$",
-    "THB": "฿ บาท", "TND": "DT", "TRY": "₺ TL", "TWD": "NT$", "UAH": "₴ грн", "USD": "US$ U$S",
-    "UZS": "сум", "VND": "₫ đ VNĐ", "ZAR": "R",
+    "ILS": '₪ ש"ח ש״ח NIS', "INR": "₹", "IQD": "د.ع", "IRR": "﷼", "JOD": "JD د.ا",
+    "JPY": "円 JP¥", "KES": "KSh Ksh", "KRW": "₩ ￦ 원", "KWD": "KD د.ك", "KZT": "₸ тг тенге",
+    "MAD": "DH Dh", "MKD": "ден", "MNT": "₮", "MXN": "MX$", "MYR": "RM", "NGN": "₦", "NZD": "NZ$",
+    "OMR": "ر.ع", "PEN": "S/", "PHP": "₱", "PLN": "zł ZŁ Zł zl", "PYG": "₲", "QAR": "QR ر.ق",
+    "RON": "lei Lei LEI", "RSD": "дин din", "RUB": "₽ руб Руб РУБ рублей рубля р. р Р RUR",
+    "SAR": "ر.س SR ريال", "SGD": "S$", "THB": "฿ บาท", "TND": "DT د.ت", "TRY": "₺ TL",
+    "TWD": "NT$", "UAH": "₴ грн Грн", "USD": "US$ U$S", "UZS": "сум so'm",
+    "VND": "₫ đ Đ VNĐ vnđ", "ZAR": "R",
 }  # fmt: skip
 _SIGNS = {sign: code for code, signs in _SIGNS_OF.items() for sign in signs.split()}
 # Signs that several currencies share, by country or language. "" holds where neither is known.
@@ -40,13 +44,19 @@ _CROWNS = {
 }  # fmt: skip
 _RUPEES = {"": "INR", "pk": "PKR", "lk": "LKR", "np": "NPR", "mu": "MUR"}
 _YEN = {"": "JPY", "cn": "CNY", "zh": "CNY"}
+_ROUBLES = {"": "RUB", "by": "BYN"}
+_NO_CENTS = names(",- ,– .- .– /- /=")  # these mark a price without naming its currency
 _SHARED = {
     "$": _DOLLARS, "＄": _DOLLARS, "kr": _CROWNS, "Kr": _CROWNS, ":-": _CROWNS, "Rs": _RUPEES,
     "₨": _RUPEES, "¥": _YEN, "￥": _YEN, "元": {"": "CNY", "tw": "TWD"},
-    "руб": {"": "RUB", "by": "BYN"}, "р.": {"": "RUB", "by": "BYN"}, ",-": {},
+    "руб": _ROUBLES, "р.": _ROUBLES, "р": _ROUBLES, "درهم": {"ae": "AED", "ma": "MAD"},
+    "تومان": {}, **{mark: {} for mark in _NO_CENTS},
 }  # fmt: skip
 # These are also words, units or parts of model numbers, as in "10 Ft" and "205/55 R16".
-DOUBTFUL = names("R RM SR DT KD DH Ft TL Tk S/ PEN GEL TRY MAD PHP BAM BOB COP RON SAR din kn р.")
+DOUBTFUL = names(
+    "R RM SR DT KD BD JD QR KM DH Ft TL Tk S/ PEN GEL TRY MAD PHP BAM BOB COP RON SAR NIS din kn "
+    "р. р Р Đ ден .- .– /-"
+)
 _LETTER = "A-Za-zÀ-žА-я"
 
 
@@ -55,7 +65,7 @@ def _any_of(signs: set[str]) -> str:
 
 
 _ALL = {*CODES, *_SIGNS, *_SHARED}
-_LEADING = _any_of(_ALL - {",-", ":-", "р.", "đ", "din", "円", "원", "元"})
+_LEADING = _any_of(_ALL - _NO_CENTS - names(":- р. р Р đ Đ din ден KM 円 원 元"))
 _DOLLAR_CODE = _any_of(set(_DOLLARS.values()) - {""})
 _CODE_AFTER = re.compile(rf"[^\S\n]?({_DOLLAR_CODE})\b")
 _BEFORE = re.compile(
@@ -67,9 +77,11 @@ _AFTER = re.compile(
 )
 _NUMBER = re.compile(
     r"(?<![\d.,])(?:\d{1,3}(?:,\d\d){1,3},\d{3}|\d{1,3}(?:[ .,'’٬]\d{3}(?!\d)){1,4}|\d{1,12})"
-    rf"(?:{EDGE}?[.,٫]{EDGE}?\d{{1,4}})?(?!\d)|(?<=[^\d.,]\.)\d[\d,]{{0,14}}(?:\.\d\d)?"
+    rf"(?:{EDGE}?[.,٫]{EDGE}?\d{{1,4}}|:\d\d(?=\s?kr))?(?!\d)"
+    r"|(?<=[^\d.,]\.)\d[\d,]{0,14}(?:\.\d\d)?"
 )
-_CENTS_AFTER_SIGN = re.compile(r"\d\d(?![\d.,%])")
+_CENTS_AFTER_SIGN = re.compile(r"(?:(?<=\d€)|,)(\d\d)(?![\d.,%])")
+_UP_TO = re.compile(rf"[^\S\n]?[-–~〜～][^\S\n]?({_NUMBER.pattern})")
 _MACHINE = re.compile(r"\d{1,12}(?:\.\d{1,20})?")
 
 
@@ -95,15 +107,31 @@ def amounts_in(text: str, start: int = 0, end: int | None = None) -> Iterator[Mo
             if sign == "$" and (code := _CODE_AFTER.match(text, last)):
                 sign, last = code[1], code.end()
         elif after := _AFTER.match(text, last):
-            rest = text[after.end() : after.end() + 4]
-            cents = _CENTS_AFTER_SIGN.match(rest) if after[0] == "€" else None
+            cents = _CENTS_AFTER_SIGN.match(text, after.end())
             if cents and not re.search(r"[.,]\d\d$", written):  # 19€99
-                written, sign, last = f"{written},{cents[0]}", "€", after.end() + 2
+                written, sign, last = _with_cents(written, cents[1]), after[2], cents.end()
             elif not _leads_the_next(text, after):
                 sign, last = after[2], after.end()
+        else:
+            sign = _sign_of_range(text, number)
         taken = last
         if amount := _amount(written, sign):
             yield Money(amount, sign, first, last)
+
+
+def _with_cents(whole: str, cents: str) -> str:
+    return f"{whole}{'.' if ',' in whole else ','}{cents}"
+
+
+def _sign_of_range(text: str, low: re.Match[str]) -> str:
+    """In "12,00 - 35,00 €" one sign serves both ends. In "Size 12 - 35,00 €" it does not."""
+    high = _UP_TO.match(text, low.end())
+    sign = high and _AFTER.match(text, high.end())
+    if not (high and sign) or re.search(r"\w ?\Z", text[max(0, low.start() - 2) : low.start()]):
+        return ""
+    cents = {re.search(r"[.,]\d\d$", end) is None for end in (low[0], high[1])}
+    least, most = _amount(low[0], sign[2]), _amount(high[1], sign[2])
+    return sign[2] if len(cents) == 1 and least < most < 20 * least else ""
 
 
 def _leads_the_next(text: str, sign: re.Match[str]) -> bool:
@@ -112,14 +140,16 @@ def _leads_the_next(text: str, sign: re.Match[str]) -> bool:
     following = _NUMBER.match(text, sign.end() + gap)
     if following is None or (gap and sign[1] not in (EDGE, "\n")):
         return False
+    if sign[1] == "\n" and not gap:
+        return True
     has_cents = re.search(r"[.,]\d\d$", text[max(0, sign.start() - 3) : sign.start()])
     return not (has_cents or (gap and _AFTER.match(text, following.end())))
 
 
 def _amount(written: str, sign: str) -> Decimal:
-    *groups, last = re.split(r"[.,٫]", re.sub(r"[\s'’٬]", "", written))
+    *groups, last = re.split(r"[.,٫:]", re.sub(r"[\s'’٬]", "", written))
     marks = re.findall(r"[.,٫]", written)
-    fine = _SIGNS.get(sign, sign) in _IN_THOUSANDTHS or groups == ["0"] or len(set(marks)) > 1
+    fine = _SIGNS.get(sign, sign) in IN_THOUSANDTHS or groups == ["0"] or len(set(marks)) > 1
     if not groups or (len(last) == 3 and not fine):
         return Decimal("".join(groups) + last)
     return Decimal(f"{''.join(groups)}.{last.ljust(2, '0')}")
@@ -130,11 +160,12 @@ def readings(value: str, currency: str = "") -> tuple[Decimal, ...]:
     if _MACHINE.fullmatch(value):
         whole, _, fraction = value.partition(".")
         exact = Decimal(value)
-        if len(fraction) == 3 and currency in _IN_THOUSANDTHS:
+        if len(fraction) == 3 and currency in IN_THOUSANDTHS:
             return (exact,) if exact else ()
         rounded = round(exact, 2) if fraction else exact
         if len(fraction) == 3 and len(whole) <= 3 and int(whole):
-            return rounded, Decimal(whole + fraction)
+            grouped = Decimal(whole + fraction)
+            return (grouped,) if currency in _IN_THOUSANDS else (rounded, grouped)
         return (rounded or exact,) if exact >= Decimal("0.0001") else ()
     found = list(amounts_in(value)) if len(value) <= 40 and value[:1] != "-" else []
     if len(found) != 1 or len(value) - (found[0].end - found[0].start) > 10:

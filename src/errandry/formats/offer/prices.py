@@ -5,16 +5,20 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import pairwise
 
 from errandry.formats.offer import words
 from errandry.formats.offer.labels import Label, label_of
-from errandry.formats.offer.money import Money, amounts_in
+from errandry.formats.offer.money import DOUBTFUL, Money, amounts_in
 from errandry.formats.offer.scene import Box, Scene
 
 REACH_CHARS = 40_000  # either side of the title
 MAX_AMOUNTS = 1_000
 _BESIDE_CHARS = 200
+# 20% and 25% are left apart, as they are also what a sixth or a fifth off comes to.
+_TELLING_TAXES = ("7.7", "8.1", "9.5", "19", "21", "22", "23", "24", "25.5", "27")
+_COMMON_TAXES = ("5", "7", "8", "10", "15", "16", "18", "20", "25")
 
 
 @dataclass(slots=True)
@@ -29,6 +33,17 @@ class Shown:
     named: bool = False
     partial: bool = False
     divided: bool = False
+    optional: bool = False  # it is for something to choose or to add
+    alone: bool = False  # its line has no words
+    labelled: bool = False
+    reduced: bool = False
+    taxed: bool = False
+
+
+def adds_tax(net: Decimal, gross: Decimal, rates: tuple[str, ...] = ()) -> bool:
+    """Whether one is the other with a usual rate of tax, to the cent."""
+    taxed = (net * (100 + Decimal(rate)) / 100 for rate in rates or _TELLING_TAXES + _COMMON_TAXES)
+    return any(abs(amount - gross) < min(gross / 1000, Decimal("0.012")) for amount in taxed)
 
 
 def find_amounts(scene: Scene, anchor: int) -> list[Money]:
@@ -38,8 +53,16 @@ def find_amounts(scene: Scene, anchor: int) -> list[Money]:
         for money in amounts_in(scene.text, max(0, anchor - REACH_CHARS), anchor + REACH_CHARS)
         if money.sign or _fills_a_price(scene, money)
     ]
+    # "150 KM" is a distance on a page that has its prices in something else.
+    sure = sum(bool(money.sign) and money.sign not in DOUBTFUL for money in found)
+    if 3 * sure >= len(found):
+        found = [money for money in found if money.sign not in DOUBTFUL or _in_price(scene, money)]
     nearest = sorted(found, key=lambda money: abs(money.start - anchor))[:MAX_AMOUNTS]
     return sorted(nearest, key=lambda money: money.start)
+
+
+def _in_price(scene: Scene, money: Money) -> bool:
+    return any(box.priced for box in scene.box_at(money.start).upward(4))
 
 
 def _fills_a_price(scene: Scene, money: Money) -> bool:
@@ -56,19 +79,17 @@ def _fills_a_price(scene: Scene, money: Money) -> bool:
 def weigh(scene: Scene, amounts: list[Money], title: Box | None, buttons: list[int]) -> list[Shown]:
     """`buttons` are the places, in order, where the product can be bought."""
     shown = [Shown(money, _box_of(scene, money)) for money in amounts]
+    places = [scene.shown_before(at) for at in buttons]
     for at, one in enumerate(shown):
         floor = amounts[at - 1].end if at else 0
         ceiling = amounts[at + 1].start if at + 1 < len(amounts) else len(scene.text)
         _by_markup(one, floor, ceiling)
-        _by_wording(one, label_of(scene, one.money, floor, ceiling, named=one.named))
-        _by_place(one, title, buttons)
+        label = label_of(scene, one.money, floor, ceiling, named=one.named)
+        in_title = title is not None and title.holds(one.money.start)
+        _by_wording(one, label._replace(prose=25) if in_title else label)
+        _by_place(scene, one, title, places)
     _acquit(shown)
-    plausible = list(filter(_plausible, shown))
-    for rank, one in enumerate(p for p in plausible if not title or p.money.start >= title.start):
-        one.score += -min(1, rank / 6) if rank else 1  # the price comes before its extras
-    counts = Counter(one.money.amount for one in plausible)
-    for one in plausible:
-        one.score += 0.3 * min(2, counts[one.money.amount] - 1)
+    _by_order(list(filter(_plausible, shown)), title)
     _by_neighbours(scene, [one for one in shown if not (one.box.hidden or one.box.elsewhere)])
     for one in shown:
         one.score -= 6 * (one.former or one.other)
@@ -82,16 +103,24 @@ def _box_of(scene: Scene, money: Money) -> Box:
 
 
 def _acquit(shown: list[Shown]) -> None:
-    """A "list price" or an "old-price" element with no lower price beside it is just the price."""
+    """A "list price", or one without tax, is just the price if no other stands beside it."""
     for at, one in enumerate(shown):
+        amount = one.money.amount
+        rivals = [
+            rival
+            for rival in shown[max(0, at - 4) : at + 5]
+            if rival.money.amount != amount
+            and rival.box.hidden <= one.box.hidden
+            and abs(rival.money.start - one.money.start) < _BESIDE_CHARS
+            and not (rival.other or rival.partial or rival.optional > one.optional)
+            and not rival.box.elsewhere
+        ]
+        one.score += 1.5 * (one.partial and not rivals)
         if one.former and not one.box.struck:
             one.score -= 1
             one.former = any(
-                one.money.amount / 10 < rival.money.amount < one.money.amount
-                and rival.box.hidden <= one.box.hidden
-                and abs(rival.money.start - one.money.start) < _BESIDE_CHARS
-                and not (rival.other or rival.partial or rival.box.elsewhere)
-                for rival in shown[max(0, at - 4) : at + 5]
+                amount / 10 < rival.money.amount < amount and rival.score > one.score - 2.5
+                for rival in rivals
             )
 
 
@@ -103,10 +132,14 @@ def _by_markup(one: Shown, floor: int, ceiling: int) -> None:
     box, length = one.box, one.money.end - one.money.start
     close = [outer for outer in box.upward(5) if outer.end - outer.start <= length + 60]
     # A wrapper's name may tell of the other price in it, as in "has-old-price".
-    own = " ".join(outer.name for outer in close if floor <= outer.start and outer.end <= ceiling)
-    own = own or (box.name if close else "")
+    sole = [outer for outer in close if floor <= outer.start and outer.end <= ceiling]
+    own = " ".join(outer.name for outer in sole) or (box.name if close else "")
+    one.optional = any(outer.tag in ("option", "label") for outer in box.upward(3)) or any(
+        outer.has_checkbox for outer in sole
+    )
     one.named = any(outer.priced for outer in close)
     one.former = box.struck or words.NAMED_FORMER.search(own) is not None
+    one.partial = words.NAMED_UNTAXED.search(own) is not None
     stressed = any(outer.tag in ("b", "strong", "ins", "h1", "h2", "h3") for outer in close)
     one.score += (
         2 * one.named
@@ -118,56 +151,106 @@ def _by_markup(one: Shown, floor: int, ceiling: int) -> None:
         - 2.5 * box.hidden
         - 1.5 * box.linked
         - 7 * box.elsewhere
-        - 2 * any(outer.tag in ("option", "label") for outer in box.upward(3))
+        - 2.5 * one.optional
     )
 
 
 def _by_wording(one: Shown, label: Label) -> None:
     one.former |= label.former
-    one.other, one.partial, one.divided = label.other, label.partial, label.divided
+    one.partial = label.partial or (one.partial and not label.taxed)
+    one.other, one.divided = label.other, label.divided
+    one.reduced, one.taxed = label.reduced, label.taxed
+    one.alone = label.prose <= 2
+    one.labelled = label.current and label.prose < 25
     one.score += (
         0.8 * (label.current + label.taxed)
-        - 2.5 * label.partial
+        - 2.5 * one.partial
         + (0.7 if label.prose < 25 else 0 if label.prose < 80 else -1 if one.named else -2.5)
     )
 
 
-def _by_place(one: Shown, title: Box | None, buttons: list[int]) -> None:
-    at = one.money.start
+def _by_place(scene: Scene, one: Shown, title: Box | None, buttons: list[int]) -> None:
+    at = scene.shown_before(one.money.start)
     if title:
-        away = max(0, at - title.end, 3 * (title.start - at))
+        start, end = scene.shown_before(title.start), scene.shown_before(title.end)
+        away = max(0, at - end, 3 * (start - at))
         one.score += max(-1.5, 3 - 0.75 * math.log2(1 + away / 100))
         shared = next((box for box in one.box.upward(12) if box.holds(title.start)), None)
         one.score += 0.5 * (shared is not None and shared.tag not in ("body", ""))
-        one.score += title.holds(at)
+        one.score += title.holds(one.money.start)
     after = bisect_left(buttons, at)
     gaps = [max(b - at, 2 * (at - b)) for b in buttons[max(0, after - 1) : after + 1]]
     one.score += max((2 / (1 + gap / 250) for gap in gaps), default=0)
 
 
+def _by_order(plausible: list[Shown], title: Box | None) -> None:
+    following = (one for one in plausible if not title or one.money.start >= title.end)
+    for rank, one in enumerate(following):
+        one.score += -min(1, rank / 6) if rank else 1  # the price comes before its extras
+    for one, larger in pairwise(plausible):
+        # An instalment, a voucher or a bonus, in words that are not known.
+        small = 5 * one.money.amount < larger.money.amount
+        near = larger.money.start - one.money.end < _BESIDE_CHARS / 2
+        one.score -= 2.5 * (small and near and larger.alone and not (one.alone or one.labelled))
+    counts = Counter(one.money.amount for one in plausible)
+    for one in plausible:
+        one.score += 0.3 * min(2, counts[one.money.amount] - 1)
+
+
 def _by_neighbours(scene: Scene, shown: list[Shown]) -> None:
-    """Prices side by side explain each other, however they are styled."""
+    """Prices side by side explain each other, however they are styled and in any language."""
     for trio in zip(shown, shown[1:], shown[2:], strict=False):
         least, middle, most = sorted(trio, key=lambda one: one.money.amount)
         adds_up = least.money.amount + middle.money.amount == most.money.amount
-        close = trio[2].money.end - trio[0].money.start < 80
-        if adds_up and close and not (trio[0].other or trio[1].other or trio[2] is most):
+        if not adds_up or trio[2].money.end - trio[0].money.start >= 80:
+            continue
+        if most.taxed or most.reduced or most.other:
+            continue
+        if least.other != middle.other:
+            fee = 25 * least.money.amount < most.money.amount  # too little to boast of as a saving
+            most.former |= not (fee or least.partial or middle.partial)
+        elif trio[2] is not most and not least.other:
             trio[2].other = most.former = True  # the saving is told last
     for first, second in pairwise(one for one in shown if not one.other):
-        low, high = sorted((first, second), key=lambda one: one.money.amount)
-        ratio = low.money.amount / high.money.amount
-        between = scene.text[first.money.end : second.money.start][:41].lower()
-        if len(between) > 40 or not 0.2 < ratio < 1 or low.money.sign != high.money.sign:
-            continue
-        if low.former or low.partial or low.divided > high.divided:
-            continue
-        around = scene.text[max(0, first.money.start - 30) : second.money.end + 30]
-        cuts = [int(cut) for cut in re.findall(r"(?<![\d.,])(\d\d?)\s?%", around)]
-        high.former |= any(abs(cut - 100 * (1 - ratio)) < 1 for cut in cuts) or bool(
-            words.NAMED_USUAL.search(high.box.name) and words.NAMED_CURRENT.search(low.box.name)
-        )
-        bare = not re.search(r"\w", re.sub(r"\d+\s?%", "", between))
-        if high.former:
-            low.score += 1
-        elif bare and ratio > 0.3 and low.score > high.score - 2.2:
-            low.score, high.score = max(low.score, high.score), min(low.score, high.score) - 0.5
+        if second.money.start - first.money.end <= 40 and first.money.sign == second.money.sign:
+            _by_partner(scene, first, second)
+
+
+def _bare(text: str) -> bool:
+    return not re.search(r"\w", re.sub(r"\d+\s?%", "", text))
+
+
+def _by_partner(scene: Scene, first: Shown, second: Shown) -> None:
+    """Of two prices, the lower is either the higher without tax, or what it has been cut to."""
+    low, high = sorted((first, second), key=lambda one: one.money.amount)
+    net, gross = low.money.amount, high.money.amount
+    ratio = net / gross
+    if not 0.2 < ratio < 1 or low.former or low.partial or low.divided > high.divided:
+        return
+    around = scene.text[max(0, first.money.start - 30) : second.money.end + 30]
+    cuts = [int(cut) for cut in re.findall(r"(?<![\d.,])(\d\d?)\s?%", around)]
+    cut = low.reduced > high.reduced or any(abs(cut - 100 * (1 - ratio)) < 1 for cut in cuts)
+    told = high.taxed and adds_tax(net, gross, ("8", "10", "20"))
+    if not (cut or high.former or low.taxed) and (told or adds_tax(net, gross, _TELLING_TAXES)):
+        low.partial = True
+        low.score -= 2.5
+        return
+    high.former |= cut or bool(
+        words.NAMED_USUAL.search(high.box.name) and words.NAMED_CURRENT.search(low.box.name)
+    )
+    if high.former:
+        low.score += 1
+        return
+    bare = _bare(scene.text[first.money.end : second.money.start])
+    if bare and ratio > 0.3 and low.score > high.score - 2.2:
+        low.score, high.score = max(low.score, high.score), min(low.score, high.score) - 0.5
+        high.former = _a_pair(scene, first, second) and not adds_tax(net, gross, ("20", "25"))
+
+
+def _a_pair(scene: Scene, first: Shown, second: Shown) -> bool:
+    """Whether an element holds these two amounts and no more, and they are not to choose from."""
+    both = next((box for box in second.box.upward(5) if box.holds(first.money.start)), None)
+    if both is None or second.optional or both.end - both.start > _BESIDE_CHARS:
+        return False
+    around = scene.text[both.start : first.money.start] + scene.text[second.money.end : both.end]
+    return _bare(around)

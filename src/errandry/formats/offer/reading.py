@@ -11,6 +11,7 @@ from msgspec import Struct
 from selectolax.lexbor import LexborHTMLParser
 
 from errandry.formats.markup import parse
+from errandry.formats.offer import words
 from errandry.formats.offer.declared import (
     NOT_IN_STOCK,
     SAME_NAME,
@@ -20,9 +21,9 @@ from errandry.formats.offer.declared import (
     meta,
     text_of,
 )
-from errandry.formats.offer.money import Money, currency_of
-from errandry.formats.offer.prices import Shown, find_amounts, weigh
-from errandry.formats.offer.scene import Scene
+from errandry.formats.offer.money import IN_THOUSANDTHS, amounts_in, currency_of
+from errandry.formats.offer.prices import Shown, adds_tax, find_amounts, weigh
+from errandry.formats.offer.scene import Box, Scene
 from errandry.formats.offer.state import claim_in, currency_in, scripts_of
 from errandry.formats.offer.stock import Signs, find_signs
 from errandry.formats.offer.subject import MAX_TITLE_CHARS, find_title, likeness, mark_elsewhere
@@ -31,7 +32,9 @@ from errandry.formats.styles import Styles
 EVIDENCE_CHARS = 60  # either side of a price
 # On the scale of `prices.weigh`, where a price named so, under the title, gets 7 to 9.
 _LIKELY, _CLEAR, _CERTAIN = 3.0, 4.75, 8.0
-_DECLARED, _IN_SCRIPT = 4.0, 1.5
+_DECLARED, _MENTIONED = 4.0, 1.5
+_TIE = 0.3
+_NOTICE_CHARS = 400  # after the title
 
 
 class Evidence(Struct, frozen=True):
@@ -78,7 +81,10 @@ def offer_in(tree: LexborHTMLParser, styles: Styles, url: str = "") -> Offer:
     signs = find_signs(scene, anchor)
     shown = weigh(scene, amounts, heading, sorted(sign.at for sign in signs.buy + signs.barred))
     claims = [claim for claim in claims if not _foreign(claim, title, shown)]
-    best = _best(shown, claims, state)
+    mentioned = _mentioned(tree, titles).union(state.prices if state else ())
+    best = _best(shown, claims, mentioned)
+    if best and heading and _withheld(scene, heading, best, signs):
+        best = _best([one for one in shown if one.money.start < heading.end], claims, mentioned)
     signs = signs.near(anchor, *([best.money.start] if best else []))
     known = [*claims, state] if state else claims
     if not (known or signs.buy or signs.barred or (best and _stands_alone(best, signs))):
@@ -108,44 +114,84 @@ def _foreign(claim: Claim, title: str, shown: list[Shown]) -> bool:
     return max(likeness(claim.name, title), likeness(title, claim.name)) < SAME_NAME
 
 
-def _best(shown: list[Shown], claims: list[Claim], state: Claim | None) -> Shown | None:
+def _mentioned(tree: LexborHTMLParser, titles: list[str]) -> set[Decimal]:
+    """The amounts in what the page tells search engines and social sites about itself."""
+    keys = ("description", "og:description", "twitter:data1")
+    texts = [*titles, *(meta(tree, key) for key in keys)]
+    return {money.amount for text in texts for money in amounts_in(text) if money.sign}
+
+
+def _withheld(scene: Scene, title: Box, best: Shown, signs: Signs) -> bool:
+    """Whether the page says that there is no price, before the amount that looks most like one."""
+    end = min(best.money.start, title.end + _NOTICE_CHARS)
+    if words.ON_REQUEST.search(scene.text[title.end : end].lower()):
+        return True
+    gone = next((sign.at for sign in signs.sold_out if title.end <= sign.at < end), None)
+    return gone is not None and any(
+        gone < box.start < box.end < best.money.start and box.end - box.start > 15
+        for box in scene.boxes
+        if box.tag in ("h2", "h3", "h4") and not box.hidden
+    )
+
+
+def _best(shown: list[Shown], claims: list[Claim], mentioned: set[Decimal]) -> Shown | None:
     """The amount in the text that is the price, unless a declared one is more to be believed."""
     wanted = [claim for claim in claims if claim.addressed and claim.prices] or claims
     declared = {price for claim in wanted for price in claim.prices}
+    first = next((claim for claim in wanted if claim.prices), None)
 
     def weight(one: Shown) -> float:
-        scripted = state is not None and one.money.amount in state.prices
-        vouched = (one.money.amount in declared) * (_DECLARED / 2 if one.partial else _DECLARED)
-        return one.score + max(vouched, _IN_SCRIPT * scripted)
+        amount = one.money.amount
+        if amount in declared:
+            return one.score + (_DECLARED / 2 if one.partial or one.box.hidden else _DECLARED)
+        hinted = amount in mentioned or (first is not None and _restates(amount, first))
+        return one.score + _MENTIONED * hinted
 
-    best = max((one for one in shown if not one.former), key=weight, default=None)
-    if best is None or weight(best) < _LIKELY:
+    ranked = sorted((one for one in shown if not one.former), key=weight, reverse=True)
+    if not ranked or weight(best := ranked[0]) < _LIKELY:
         return None
-    if not declared or best.money.amount in declared:
+    if first is None:
+        rivals = (one for one in ranked if one.money.amount != best.money.amount)
+        tied = any(weight(one) > weight(best) - _TIE for one in rivals)
+        faint = (best.box.hidden or best.partial) and weight(best) < _CLEAR
+        return None if tied or faint else best
+    if best.money.amount in declared:
         return best
-    seen = [one for one in shown if one.money.amount in declared and not one.box.hidden]
-    seen = [one for one in seen if not one.box.elsewhere]
-    stands = any(not (one.former or one.other or one.partial) for one in seen)
-    if best.box.hidden or (stands and best.score < _CERTAIN):
-        return None
-    if any(one.box.struck for one in seen):
-        return best
-    return best if best.score >= _CLEAR and _rivals(best.money, wanted) else None
+    seen = [one for one in shown if one.money.amount in declared]
+    seen = [one for one in seen if not (one.box.hidden or one.box.elsewhere)]
+    return best if not best.box.hidden and _overrules(best, first, seen) else None
 
 
-def _rivals(money: Money, claims: list[Claim]) -> bool:
-    """Whether an amount can be the declared price after a tax, a cut, an exchange or a slip."""
-    claim = next(claim for claim in claims if claim.prices)
+def _restates(amount: Decimal, claim: Claim) -> bool:
+    """Whether the declared price is this amount before tax, or with its point misplaced."""
+    price = claim.prices[0]
+    return price in (amount * 100, amount / 1000) or adds_tax(price, amount)
+
+
+def _overrules(best: Shown, claim: Claim, seen: list[Shown]) -> bool:
+    """Whether an amount beats the declared price, which the text has where it is `seen`."""
+    money, ratio = best.money, best.money.amount / claim.prices[0]
+    if ratio == 1000 and claim.currency in IN_THOUSANDTHS:
+        return False
+    if any(not (one.former or one.other or one.partial) for one in seen) and best.score < _CERTAIN:
+        return False
+    if any(one.box.struck for one in seen) or (not seen and _restates(money.amount, claim)):
+        return True
     if claim.addressed or not money.sign:
         return False
-    ratio = money.amount / claim.prices[0]
-    exchanged = claim.currency and currency_of(money.sign, claim.currency, ()) != claim.currency
-    return bool(exchanged) or 0.3 < ratio < 5 or ratio in (Decimal("0.01"), 100, 1000)
+    if claim.currency and currency_of(money.sign, claim.currency, ()) != claim.currency:
+        return best.score >= _CLEAR
+    return ratio > 0.3 and best.score >= (_CLEAR if ratio < 5 else _CERTAIN)
 
 
 def _stands_alone(best: Shown, signs: Signs) -> bool:
     """Whether a price makes this a product's page, with no button and nothing declared."""
-    return best.named or best.score >= _CLEAR or bool(signs.in_stock or signs.sold_out)
+    return (
+        best.named
+        or best.labelled
+        or best.score >= _CLEAR
+        or bool(signs.in_stock or signs.sold_out)
+    )
 
 
 def _price(
@@ -158,7 +204,10 @@ def _price(
         start, end = max(start, money.start - EVIDENCE_CHARS), min(end, money.end + EVIDENCE_CHARS)
         span = (money.start, money.end) if best.box.hidden else (start, max(end, money.end))
         return money.amount, claim, Evidence(claim.source if claim else "text", scene.words(*span))
-    claim = next((claim for claim in claims if len(claim.prices) == 1), None)
+    # Of two sources that differ a hundredfold, one counts in cents.
+    sure = [claim for claim in claims if len(claim.prices) == 1]
+    cents = {claim.prices[0] * 100 for claim in sure}
+    claim = next((claim for claim in sure if claim.prices[0] not in cents), None)
     if claim is None:
         return None, None, None
     said = f"price: {claim.prices[0]} {claim.currency}".strip()

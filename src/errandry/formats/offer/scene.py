@@ -19,7 +19,7 @@ _LINE_CHARS = 400
 _OWN_LINE = BLOCKS | names("br button option select td th")
 _NAMING = ("class", "id", "itemprop", "data-testid", "data-test", "data-qa", "data-price-type")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_CENTS = re.compile(r"\d\d(?: ?[^\d\s%.,]{1,3})?")
+_CENTS = re.compile(r"\d\d(?: ?[^\d\s%.,]{1,3})?(?: ?\*)?")
 _WHOLE = re.compile(r"(?<![\d.,])\d{1,9}(?:[ .,]\d{3})*[.,]?(?:\s?([€$£]))?\Z")
 
 
@@ -39,8 +39,10 @@ class Box:
     linked: bool = False
     disabled: bool = False
     priced: bool = False
+    href: str = ""
     has_link: bool = False
     has_image: bool = False
+    has_checkbox: bool = False
     elsewhere: bool = False  # about another product, or about the shop
 
     def holds(self, at: int) -> bool:
@@ -61,6 +63,7 @@ class Scene:
         self._pieces: list[str] = []
         self._starts: list[int] = []
         self._owners: list[Box] = []
+        self._seen = [0]  # how much text is on show before each piece
         self._length = 0
         self._gap = ""
         self._tail = ""
@@ -91,6 +94,18 @@ class Scene:
         end = self.text.find("\n", at, ceiling)
         return self.text.rfind("\n", floor, at) + 1 or floor, end if end >= 0 else ceiling
 
+    def shown_before(self, at: int) -> int:
+        """A place counted in the text on show, as closed menus and dialogs take up no room."""
+        piece = bisect_right(self._starts, at) - 1
+        if piece < 0:
+            return 0
+        return min(self._seen[piece] + at - self._starts[piece], self._seen[piece + 1])
+
+    def moved(self, at: int, shown: int) -> int:
+        """The start of the piece of text that is so many characters on show away."""
+        piece = max(0, bisect_right(self._seen, self.shown_before(at) + shown) - 1)
+        return self._starts[piece] if piece < len(self._starts) else self._length
+
     def words(self, start: int, end: int) -> str:
         return " ".join(self.text[start:end].split())
 
@@ -110,6 +125,8 @@ class Scene:
         box.struck = outer.struck or lined or tag in ("s", "del", "strike")
         href = (attributes.get("href") or "#") if tag == "a" else "#"
         box.has_link, box.has_image = not href.startswith(("#", "javascript")), tag == "img"
+        box.href = href if box.has_link else ""
+        box.has_checkbox = tag == "input" and attributes.get("type") == "checkbox"
         box.linked = outer.linked or box.has_link
         refusing = "disabled" in attributes or attributes.get("aria-disabled") == "true"
         box.disabled = outer.disabled or refusing or "disabled" in name.split()
@@ -128,6 +145,7 @@ class Scene:
         if box.parent:
             box.parent.has_link |= box.has_link
             box.parent.has_image |= box.has_image
+            box.parent.has_checkbox |= box.has_checkbox
 
     def _part(self, box: Box) -> None:
         self._gap = "\n" if box.tag in _OWN_LINE or self._gap == "\n" else EDGE
@@ -146,6 +164,7 @@ class Scene:
         self._owners.append(box)
         self._pieces.append(text)
         self._length += len(text)
+        self._seen.append(self._seen[-1] + (0 if box.hidden or box.tag == "option" else len(text)))
         self._tail = (self._tail + text)[-24:]
         self._gap = " " if raw[-1].isspace() else ""
 
@@ -157,22 +176,38 @@ class Scene:
         if gap in ("", " ") or len(text) > 20 or last.struck != box.struck:
             return gap + text
         one_price = any(outer.priced and outer.start <= last.start for outer in box.upward(4))
-        small = box.tag in ("sup", "small") or words.NAMED_CENTS.search(box.name)
-        signed = re.search(r"[$£€]\s?[\d,]+\Z", self._tail)
-        one_price |= any(
-            signed and 0 < box.start - outer.start <= len(signed[0]) + 1 for outer in box.upward(3)
+        small = any(
+            outer.start == box.start
+            and (outer.tag in ("sup", "small") or words.NAMED_CENTS.search(outer.name))
+            for outer in box.upward(2)
         )
-        whole = _WHOLE.search(self._tail)
-        if whole and _CENTS.fullmatch(text) and (small or (one_price and len(text) == 2)):
-            if whole[1]:  # 19€<sup>99</sup>, unless the sign follows the amount
-                return text if self._tail[-2].isdigit() and whole[1] == "€" else gap + text
-            return text if self._tail[-1] in ".," else ("," if "." in whole[0] else ".") + text
-        if whole and re.match(r"[.,] ?\d\d(?!\d)", text):
-            return text[0] + text[1:].lstrip()
-        if whole and small and re.fullmatch(r"€\d\d", text):
-            return text
+        if whole := _WHOLE.search(self._tail):
+            # An element that so far holds only the number, or it and its sign, is one price.
+            signed = re.search(r"[$£€]\s?[\d,]+\Z", self._tail)
+            alone = len(signed[0] if signed else whole[0]) + 1 if signed or gap == EDGE else 0
+            one_price |= any(0 < box.start - outer.start <= alone for outer in box.upward(3))
+            if mended := _mended(whole, text, small=small, one_price=one_price):
+                return mended
+        if re.search(r"\n[$£€₹]\Z", self._tail):
+            one_price |= any(0 < box.start - outer.start <= 2 for outer in box.upward(3))
         thousands = re.fullmatch(r"\s?\d\d?", self._pieces[-1]) and re.match(r"\d{3}(?!\d)", text)
         if one_price and thousands:
             return " " + text
         short = len(text) <= 3 or len(self._pieces[-1]) <= 4
         return (EDGE if one_price and short else gap) + text
+
+
+def _mended(whole: re.Match[str], text: str, *, small: bool, one_price: bool) -> str:
+    """The text as the rest of the number before it, or an empty string if it is not that."""
+    cents = _CENTS.fullmatch(text) and (small or (one_price and len(text) == 2))
+    marked = re.match(r"[.,] ?\d\d(?!\d)", text)
+    if whole[1]:  # 19€<sup>99</sup>
+        ending = re.fullmatch(r"[.,]?(\d\d)", text)
+        return f",{ending[1]}" if ending and whole[1] == "€" and (small or marked) else ""
+    if whole[0][-1] in ".,":
+        return text if cents or (one_price and re.match(r"\d{3}(?!\d)", text)) else ""
+    if cents:
+        return ("," if "." in whole[0] else ".") + text
+    if marked:
+        return text[0] + text[1:].lstrip()
+    return "€" + text[-2:] if small and re.fullmatch(r"€ ?\d\d", text) else ""

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -12,12 +12,15 @@ from errandry.formats.offer.money import CODES, code_of, readings, sign_in
 from errandry.formats.offer.subject import likeness
 
 MAX_SCRIPT_CHARS = 5_000_000
+MAX_LITERAL_CHARS = 20_000
 MAX_OBJECTS = 100
 MAX_VALUES = 200_000
 MAX_PRODUCTS = 1_000
 _OPENING = re.compile(r'(?:^|[=(,:])\s*+(\[?\{\s*+")|JSON\.parse\((")')
 _CURRENCY = re.compile(r"""[cC]urrency(?:_?[cC]ode)?\\?["']?\s?[:=]\s?\\?["']([A-Z]{3})\b""")
-_NAME = ("name", "title", "productname", "producttitle", "displayname")
+_FLAT_OBJECT = re.compile(r"\{([^{}]{10,2000}+)\}")
+_FIELD = re.compile(r"""(\w{2,20})["']?\s*+:\s*+(?:"([^"]*+)"|'([^']*+)'|([\d.]++))""")
+_NAME = ("name", "title", "productname", "producttitle", "displayname", "itemname")
 _PRICE = (
     "saleprice", "finalprice", "currentprice", "specialprice", "sellingprice", "offerprice",
     "price", "prices", "pricing", "productprice",
@@ -43,13 +46,25 @@ def currency_in(scripts: list[str]) -> str:
 
 def claim_in(scripts: list[str], title: str) -> Claim | None:
     best, most = None, 1.2
-    for item in islice(_priced(list(_objects(scripts))), MAX_PRODUCTS):
+    items = chain(_priced(list(_objects(scripts))), _literals(scripts))
+    for item in islice(items, MAX_PRODUCTS):
         name = text_of(_pick(item, _NAME))
-        fit = likeness(name, title)
-        if fit >= 0.85 and (fit := fit + likeness(title, name)) > most:
+        if (fit := likeness(name, title)) >= 0.85:
             claim = _claim(name, item)
-            best, most = (claim, fit) if claim.prices else (best, most)
+            fit += likeness(title, name) - 0.1 * (len(claim.prices) > 1)
+            if claim.prices and fit > most:
+                best, most = claim, fit
     return best
+
+
+def _literals(scripts: list[str]) -> Iterator[Item]:
+    """Objects in JavaScript's own notation, as they are handed to analytics."""
+    for script in scripts:
+        for body in _FLAT_OBJECT.findall(script) if len(script) <= MAX_LITERAL_CHARS else ():
+            if "rice" in body:
+                item = _plain({key: "".join(value) for key, *value in _FIELD.findall(body)})
+                if _pick(item, _PRICE) and _pick(item, _NAME):
+                    yield item
 
 
 def _objects(scripts: list[str]) -> Iterator[object]:
@@ -99,7 +114,8 @@ def _claim(name: str, item: Item) -> Claim:
             code = code_of(text_of(_pick(fields, ("currency", "currencycode")))) or code
             price = _pick(fields, keys)
     written = "" if isinstance(price, dict) else text_of(price)
-    # A whole number with no currency beside it is as often cents as not.
-    prices = readings(written, code) if code or not written.isdigit() else ()
+    prices = readings(written, code)
+    if prices and written.isdigit() and not code:  # then it is as often cents as not
+        prices += (prices[0] / 100,)
     stock = stock_of(_pick(item, _STOCK))
     return Claim("script", name, "", prices, code or code_of(sign_in(written)), stock)

@@ -6,7 +6,8 @@ from errandry.formats.offer import words
 from errandry.formats.offer.money import EDGE
 from errandry.formats.offer.scene import Box, Scene
 
-REACH_BEFORE, REACH_AFTER = 1_500, 8_000  # characters around the title
+REACH_BEFORE, REACH_AFTER = 1_500, 8_000  # characters on show around the title
+MAX_REACH = 40_000
 NEAR_CHARS = 600
 _NOTICE_CHARS = 120
 _BUTTON_CHARS = 40
@@ -36,14 +37,19 @@ class Signs(NamedTuple):
 
 def find_signs(scene: Scene, anchor: int) -> Signs:
     signs = Signs([], [], [], [])
-    at = max(0, anchor - REACH_BEFORE)
-    for line in scene.text[at : anchor + REACH_AFTER].split("\n"):
+    at = max(scene.moved(anchor, -REACH_BEFORE), anchor - MAX_REACH)
+    end = min(scene.moved(anchor, REACH_AFTER), anchor + MAX_REACH)
+    for line in scene.text[at:end].split("\n"):
         for piece in line.split(EDGE):
             if 1 < len(piece) <= _NOTICE_CHARS:
                 context = line if len(line) <= _NOTICE_CHARS else piece
                 _read(signs, scene.box_at(at), at, piece, context.replace(EDGE, " "))
             at += len(piece) + 1
     return signs
+
+
+def _named_buy(box: Box, *, button: bool) -> bool:
+    return (button or box.tag == "a") and words.NAMED_BUY.search(box.name) is not None
 
 
 def _read(signs: Signs, box: Box, at: int, piece: str, line: str) -> None:
@@ -60,7 +66,7 @@ def _read(signs: Signs, box: Box, at: int, piece: str, line: str) -> None:
         if not (choice or words.CONDITIONAL.search(line.lower())):
             signs.sold_out.append(sign)
     elif len(said) <= _BUTTON_CHARS and (
-        words.BUY.search(said) or (button and any(words.NAMED_BUY.search(b.name) for b in close))
+        words.BUY.search(said) or any(_named_buy(outer, button=button) for outer in close)
     ):
         (signs.barred if box.disabled else signs.buy).append(sign._replace(text=piece))
     elif words.IN_STOCK.search(said) and not words.SOLD_OUT.search(line.lower()):

@@ -14,19 +14,19 @@ def _phrases(spaced: str, unspaced: str = "") -> re.Pattern[str]:
 
 FORMER = _phrases(
     r"""was\b, rrp, msrp, srp\b, m\.?r\.?p, list price, retail, orig, reg(?:ular)?\b, compare,
-    previous, old price,
+    previous, old price, recommended, suggested, unverb,
     before, uvp, statt, vorher, bisher, ursprünglich, ehem, au lieu de, ancien prix,
     prix (?:conseillé|initial|public), avant, antes, anterior, pvpr?\b, de:, listino, anziché,
-    invece di, consigliato, adviesprijs, van\b, före\b, ord\., før, veil\., norm, původn, pôvodn,
+    invece di, consigliato, adviesprijs, van\W*$, före\b, ord\., før, veil\., norm, původn, pôvodn,
     běžná, bežná, poprzedni, najniższa, lowest price in, regularna, katalogowa, vechi, prp,
     eredeti, eski, piyasa, старая, стара, было, redna, giá (?:gốc|niêm yết)""",
     "定価, 参考価格, 通常価格, 希望小売, 原价, 原價, 市场价, 정가, 소비자가",
 )
 OTHER_BEFORE = _phrases(
     r"""sav(?:e|ing), discount(?!ed| price), coupon, voucher, cashback, shipping, delivery,
-    postage, orders?\b,
+    postage, orders?\b(?! now),
     over\b, above, spend, under\b, up to, fee\b, deposit, warranty, protection, subtotal, earn,
-    estimate, starting (?:bid|price), worth, payments? of, instal+ments?, emi\b, spar(?:e|en)?\b,
+    estimate, worth, payments? of, instal+ments?, emi\b, spar(?:e|en)?\b,
     ersparnis, rabat, versand, lieferung, gutschein, grundpreis, pfand, économi, economi, remise,
     livraison, frais, dont\b, éco-?part, ahorr, descuento, env[ií]o, cuotas?, frete, portes, poup,
     desconto, parcelas?, entrega, risparmi, sconto, spedizione, rate da, bespaar, korting,
@@ -35,19 +35,21 @@ OTHER_BEFORE = _phrases(
     выгода, доставк, кредит, рассрочк, знижк, piegāde, pristatym, poštnin, dostav, έκπτωση,
     μεταφορικά, tiết kiệm, ongkir, \d+ ?x(?: de| of)?\s*$""",
     r"""送料, 配送, 运费, 運費, 优惠券, 배송, 적립, توفير, الشحن,
-    (?<!\w\s)(?<!\d)[-−–+]$, (?<!\d)\+\s$""",
+    (?<!\w\s)(?<!\d)[-−–+]$, (?<!\d)\+\s$, ^[-−]\s$""",
 )
 THRESHOLD = re.compile(
     r"(?:free|grat[iuí]|offert|kostenlos|frei\b|\bfri\b|darmow|za?darm|ingyen|ilmai"
-    r"|бесплатн|δωρεάν)"
+    r"|бесплатн|безкоштовн|безплатн|δωρεάν|bezmaksas|nemokam|tasuta|brezplačn|besplatn)"
     r".*\b(?:from|ab|dès|de|des?de|da|oltre|vanaf|boven|från|fra|[öo]ver|yli|od|nad|powyżej|la|от"
-    r"|από|των)\s*$"
+    r"|από|των|від|над|no|nuo|alates|iznad)\s*$"
 )
 RATE_AFTER = _phrases(
-    r"""off\b, or more, [mb]illion, (?:a|per|par|pro|al|por|im) (?:month|week|mois|monat|m[eê]s),
+    r"""off\b, or more, value\b, points, бонус, балл, [mb]illion, la(?:kh|c)s?\b, crore,
+    (?:a|per|par|pro|al|por|im) (?:month|week|mois|monat|m[eê]s),
     monthly, p/?m\b, mtl, monatl, mensu, de (?:réduction|remise|descuento|desconto|frais|envío),
     d'achat, d'éco, di sconto, miesi, měsíč, mesač, в месяц, x ?\d+\b, in total""",
-    r"/\s?(?:mo\b|month|mois|monat|m[eê]s|мес|maand|mån|md|wk|week|月)",
+    r"""/\s?(?:mo\b|month|mois|monat|m[eê]s|мес|maand|mån|md|wk|week|kk|m[ěēė][sn]|mies|hó|ay\b|月),
+    ^万, ^相当, ^以上, ^引, ^割引, ^이상""",
 )
 OTHER_AFTER = _phrases(
     """discount, cashback, shipping, delivery, postage, saved, coupon, voucher, credit, gift, rabat,
@@ -56,7 +58,7 @@ OTHER_AFTER = _phrases(
 RESTRICTED = _phrases(
     r"""(?<!non-)(?<!non )member, [ck]lub, loyalty, subscri, with (?:\w+ )?(?:card|code|coupon),
     buy \d, used\b, refurb, trade.in, mitglied, gebraucht, adhérent, occasion, socio, medlem,
-    по карте, с картой""",
+    по карте, с картой, total, approx, starting (?:bid|price)""",
     "会員, 会员, 中古",
 )
 PER_MEASURE = re.compile(
@@ -69,6 +71,24 @@ WITHOUT_TAX = _phrases(
     (?:exkl|zzgl|ohne)\.? (?:\d+ ?% )?(?:mwst|ust|moms), s[ie][nm] iva, iva esclusa, bez dph,
     brez ddv, bez p[dv][vn], be pvm, fără tva, без (?:ндс|пдв|ддс), alv 0, nettó, χωρίς φπα""",
     r"\+\s?(?:vat|iva|kdv|tva|áfa), 税抜, 税別",
+)
+FORMER_AFTER = re.compile(r"(?:rrp|msrp|uvp|list price)\W*$")
+REDUCED = _phrases(
+    r"""now(?: only)?, (?:sale|special|our|your|offer|deal|discounted|online|promo\w*) price, deal,
+    jetzt, nur, (?:sonder|aktions|angebots|unser )preis, ahora, por, voor, nu, prix (?:promo|soldé),
+    prezzo scontato, cena promocyjna, akční cena, indirimli fiyat""",
+    "特価, セール価格, 促销价, 할인가",
+)
+DISCOUNTED = _phrases(
+    r"""(?:with|after) discount, nach rabatt, après remise, con (?:descuento|sconto), com desconto,
+    met korting, po (?:slevě|zľave), со скидкой, зі знижкою"""
+)
+ON_REQUEST = _phrases(
+    r"""(?:call|ask|contact us|log ?in|sign in) (?:for|to see|to view) (?:a |our )?pric,
+    p\.?o\.?a\b, price in (?:cart|basket),
+    price (?:up)?on (?:request|application), preis auf anfrage, prix sur demande, consultar precio,
+    precio a consultar, preço sob consulta, prezzo su richiesta, prijs op aanvraag, cena na dotaz,
+    zapytaj o cenę, цена по запросу"""
 )
 CURRENT = _phrases(
     r"""price, now\b, only\b, sale\b, current bid, preis, jetzt, nur\b, prix, precio, ahora, preço,
@@ -148,6 +168,7 @@ PRICE_LABEL = re.compile(
 # In the class and id of elements.
 NAMED_PRICE = re.compile(
     r"price|preis|prix|preci?o(?![a-z])|prezz|prijs|(?<![a-z])(?:pris|cena|pret|prc)|fiyat|hinta"
+    r"|(?<![a-z])(?:cost|money)(?![a-z])"
 )
 NAMED_FORMER = re.compile(
     r"(?<![a-z])(?:old|was(?![a-z])|rrp|uvp|mrp|prev(?!iew)|before|orig|base-?price|list.?price)"
@@ -159,17 +180,21 @@ NAMED_CURRENT = re.compile(
     r"(?<![a-z])(?:final|current|special|sale|selling|now|new|our|actual|offer|main|promo)"
 )
 NAMED_OTHER = re.compile(
-    r"sav(?:e|ing)|shipping|delivery|instal+ment|financ|month|per.?unit|unit.?price|price.?unit"
-    r"|warranty|coupon|loyalty|reward|points|parcel|cuota|eco.?tax|excl"
+    r"sav(?:e|ing)|(?<![a-z])(?<!free.)ship|delivery|instal+ment|financ|month|per.?unit|unit.?price|price.?unit"
+    r"|warranty|coupon|loyalty|reward|points|parcel|cuota|eco.?tax"
 )
+NAMED_UNTAXED = re.compile(r"excl(?!usive)|(?<![a-z])(?:ex.?(?:vat|tax)|netto)|price.tax(?!.?inc)")
 NAMED_ELSEWHERE = re.compile(
     r"relat(?:ed|iona)|recomm?end|similar|up.?sell|cross.?sell|accessor|also.?(?:like|bought)"
     r"|recent|viewed|suggest|best.?sell|together|sponsor|mini.?(?:cart|basket|bag)|cart.?drawer"
     r"|breadcrumb|cookie|newsletter|mega.?menu|navbar"
     r"|(?:^|\s)(?:(?:site|page|main|global|top)[-_]?)?(?:footer|menu|navigation)(?:\s|$)"
 )
+NAMED_STATE = re.compile(r"(?<![a-z])(?:has|no|with|without)[-_]\S+")
 NAMED_CENTS = re.compile(r"(?<!per)cent(?!er|r)|decimal|fraction|penny|pence|minor|sup")
 NAMED_TITLE = re.compile(r"(?:product|item|prod|pdp|listing).{0,9}(?:name|title)")
-NAMED_BUY = re.compile(r"add.?(?:to|2).?(?:cart|bag|basket)|buy.?(?:now|button|btn)")
+NAMED_BUY = re.compile(
+    r"add.?(?:to|2)?.?(?:cart|bag|basket)|buy.?(?:now|button|btn)|(?:btn|button).?buy"
+)
 NAMED_STOCK = re.compile(r"stock|availab|sold|inventory")
 NAMED_PARTICULAR = re.compile(r"swatch|(?<![a-z])sizes?(?![a-z])|variant|variation|option|pick.?up")
