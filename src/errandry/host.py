@@ -172,6 +172,7 @@ async def open_host(
         tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare)
         cards = Cards(ledger, catalog)
         hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon)
+        health.more_checks["channels"] = hub.health
         courier = Courier(ledger, hub, daemon)
         operations = Operations(
             tasks=tasks,

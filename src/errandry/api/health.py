@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import errandry
 from errandry.api import shapes as s
@@ -34,6 +34,7 @@ class Health:
     policy: Callable[[], Policy]
     connectors: Connectors
     daemon: bool
+    more_checks: dict[str, Callable[[], Awaitable[str]]] = field(default_factory=dict)
 
     async def prepare(self) -> None:
         """Raise unless a cell starts, the vault opens and a model is chosen."""
@@ -58,7 +59,7 @@ class Health:
         )
 
     async def doctor(self) -> list[s.Check]:
-        """Check the sandbox, ledger, vault, policy, model, accounts and disk."""
+        """Check the sandbox, ledger, vault, policy, model, accounts, routines, channels and disk."""
         checks: dict[str, Callable[[], Awaitable[str]]] = {
             "sandbox": self._sandbox,
             "ledger": self._ledger,
@@ -66,6 +67,8 @@ class Health:
             "policy": self._policy,
             "model": self._model,
             "accounts": self._accounts,
+            "routines": self._routines,
+            **self.more_checks,
             "disk": self._disk,
         }
         results = []
@@ -121,6 +124,17 @@ class Health:
             raise SignInNeeded(standing.accounts[key], why)
         await self.connectors.prove_secrets()
         return f"Connected: {', '.join(standing.accounts) or 'none'}."
+
+    async def _routines(self) -> str:
+        there = self.ledger.routines.all("active", "paused")
+        for one in there:
+            if one.failing or (one.status == "paused" and one.failed_runs):
+                show = f"errandry {one.terms.kind} show {one.id}"
+                raise ErrandryError(f"The {one.name} does not work. See `{show}`.")
+        active = sum(one.status == "active" for one in there)
+        if active and not self.daemon:
+            raise ErrandryError(f"No daemon runs the {active:,} that are set. Use `errandry up`.")
+        return f"{active:,} schedules, watches and triggers are active."
 
     async def _disk(self) -> str:
         free = shutil.disk_usage(self.home.path).free
