@@ -12,6 +12,7 @@ from errandry.core.tool import Action, Connector, Effect, InAccount, Tool
 MAX_LINE_CHARS = 1000
 MAX_NOTES_CHARS = 100_000
 MAX_GUESTS = 200
+MAX_MINUTES_AHEAD, MAX_DAYS_WATCHED = 60 * 24 * 60, 730
 _HERE = "errandry.tools.calendar"
 _EVENT = r"(calendar|meeting|appointment|\bevents?\b)"
 _ID = re.compile(r"([0-9a-f]{4})\.([0-9a-f]{14})(?:\.([0-9]{8}(?:T[0-9]{6}Z)?))?")
@@ -98,6 +99,17 @@ class Delete(Struct, frozen=True, forbid_unknown_fields=True):
     account: str = ""
 
 
+class Coming(Struct, frozen=True, forbid_unknown_fields=True):
+    account: str = ""
+    minutes: int = 30
+    words: str = ""
+
+
+class Changes(Struct, frozen=True, forbid_unknown_fields=True):
+    account: str = ""
+    days: int = 180
+
+
 class EventId(Struct, frozen=True):
     """Of an account, an event in it, and perhaps the slot of one occurrence."""
 
@@ -165,6 +177,20 @@ def _change(args: Change) -> Action:
     if len(guests) < len(addresses(args.add_guests)) + len(addresses(args.remove_guests)):
         raise InvalidInput("A guest cannot be both added and removed.")
     return Action("Change a calendar event", guests, _content(args), account=event.tag)
+
+
+def _coming(args: Coming) -> Action:
+    _content(args)
+    if not 0 <= args.minutes <= MAX_MINUTES_AHEAD:
+        raise InvalidInput(f"`minutes` before an event is from 0 to {MAX_MINUTES_AHEAD:,}.")
+    which = f" with {args.words.strip()[:100]!r}" * bool(args.words.strip())
+    return Action(f"events{which}, {args.minutes:,} minutes ahead", account=args.account)
+
+
+def _changes(args: Changes) -> Action:
+    if not 1 <= args.days <= MAX_DAYS_WATCHED:
+        raise InvalidInput(f"The `days` to watch are from 1 to {MAX_DAYS_WATCHED}.")
+    return Action(f"changes to the calendar in the next {args.days} days", account=args.account)
 
 
 def _changing(module: str, reveals: bool = True) -> InAccount:
@@ -257,6 +283,26 @@ TOOLS = (
         ),
         work=_changing("change"),
         cue=rf"\b(cancel|delete|remove|decline)\b.{{0,60}}{_EVENT}",
+        timeout=120,
+    ),
+)
+PROBES = (
+    Tool(
+        name="coming_events",
+        description="List the events that are about to start.",
+        args=Coming,
+        effect=Effect.READ,
+        describe=_coming,
+        work=InAccount(f"{_HERE}.coming:look", service="calendar"),
+        timeout=120,
+    ),
+    Tool(
+        name="calendar_changes",
+        description="List the events that were added, moved or removed.",
+        args=Changes,
+        effect=Effect.READ,
+        describe=_changes,
+        work=InAccount(f"{_HERE}.changes:look", service="calendar"),
         timeout=120,
     ),
 )

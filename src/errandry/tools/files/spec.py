@@ -6,9 +6,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from errandry.core.errors import InvalidInput
+from errandry.core.labels import UNTRUSTED
 from errandry.core.tool import Action, Effect, InCell, Tool
 
 MAX_PATH_CHARS = 4096
+MAX_PATTERN_CHARS = 200
 
 
 class Read(Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,6 +31,19 @@ class Edit(Struct, frozen=True, forbid_unknown_fields=True):
     new: str
 
 
+class NewFiles(Struct, frozen=True, forbid_unknown_fields=True):
+    folder: str
+    pattern: str = "*"
+
+    @property
+    def path(self) -> str:
+        return posixpath.normpath("/" + self.folder.strip().lstrip("/"))
+
+    @property
+    def patterns(self) -> list[str]:
+        return [one.strip().casefold() for one in self.pattern.split(",") if one.strip()] or ["*"]
+
+
 def _action(verb: str, path: str, *content: tuple[str, str]) -> Action:
     if "\0" in path or len(path) > MAX_PATH_CHARS:
         raise InvalidInput(f"A path has at most {MAX_PATH_CHARS} characters, and no NUL.")
@@ -36,6 +51,21 @@ def _action(verb: str, path: str, *content: tuple[str, str]) -> Action:
     mounted = len(parts) > 1 and parts[0] in ("shared", "folders")
     folders = (f"/{parts[0]}/{parts[1]}",) if mounted else ()
     return Action(f"{verb} /{'/'.join(parts)}", content=content, folders=folders)
+
+
+def _new_files(args: NewFiles) -> Action:
+    if not (folders := _action("Watch", args.path).folders):
+        raise InvalidInput(
+            f"{args.folder[:200]!r} is not a shared folder. Give one such as /shared/scans. "
+            "The owner shares one with `errandry share`."
+        )
+    if len(args.pattern) > MAX_PATTERN_CHARS or "/" in args.pattern:
+        raise InvalidInput(
+            f"A pattern is for a file's name, such as *.pdf, in up to {MAX_PATTERN_CHARS} "
+            "characters. Subfolders are searched anyway."
+        )
+    like = f" like {', '.join(args.patterns)}" * (args.patterns != ["*"])
+    return Action(f"new files{like} in {args.path}", folders=folders)
 
 
 TOOLS = (
@@ -66,5 +96,16 @@ TOOLS = (
         describe=lambda args: _action("Edit", args.path, ("Old", args.old), ("New", args.new)),
         work=InCell("errandry.tools.files.worker:edit_file"),
         loaded=True,
+    ),
+)
+PROBES = (
+    Tool(
+        name="new_files",
+        description="List the files that have come into a folder, or changed there.",
+        args=NewFiles,
+        effect=Effect.READ,
+        describe=_new_files,
+        work=InCell("errandry.tools.files.arrivals:new_files"),
+        labels=UNTRUSTED,
     ),
 )

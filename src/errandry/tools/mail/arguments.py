@@ -46,6 +46,11 @@ class New(Arguments, frozen=True):
     limit: Limit = 100
 
 
+class Arrivals(Arguments, frozen=True):
+    sender: str = ""
+    subject: str = ""
+
+
 class One(Arguments, frozen=True):
     id: Id
 

@@ -17,7 +17,7 @@ REMEMBERED_SECONDS = 3 * DAY
 _AT_ONCE = 1_000
 
 
-class _Cursor(msgspec.Struct):
+class Cursor(msgspec.Struct):
     """UIDs only save work, since a move or a renumbering gives old mail new ones.
 
     A message is new if it arrived at the `horizon` or later and is not among those `listed`, which
@@ -29,17 +29,20 @@ class _Cursor(msgspec.Struct):
     last_uid: int = 0
     listed: dict[str, int] = {}
 
+    def lacks(self, stamp: Stamp) -> bool:
+        return stamp.arrived >= self.horizon and stamp.identity not in self.listed
+
 
 def new(args: New, job: Job, link: Link) -> Result:
     with connected(link) as box:
         inbox = box.open(INBOX)
-        cursor = msgspec.json.decode(job.cursor, type=_Cursor) if job.cursor else _first(box, job)
+        cursor = msgspec.json.decode(job.cursor, type=Cursor) if job.cursor else _first(box, job)
         if cursor.tag != inbox.tag:
             cursor.tag, cursor.last_uid = inbox.tag, 0
         uids: list[int] = []
         more = ""
-        for stamp in _since(box, cursor.last_uid, cursor.horizon):
-            if stamp.arrived >= cursor.horizon and stamp.identity not in cursor.listed:
+        for stamp in stamps_since(box, cursor.last_uid, cursor.horizon):
+            if cursor.lacks(stamp):
                 if len(uids) == args.limit:
                     more = "There is more. Call mail_new again."
                     break
@@ -58,14 +61,14 @@ def new(args: New, job: Job, link: Link) -> Result:
     return listing.result(head, more, msgspec.json.encode(cursor).decode())
 
 
-def _first(box: Mailbox, job: Job) -> _Cursor:
+def _first(box: Mailbox, job: Job) -> Cursor:
     """It goes by the server's times where it can, in case our clock is ahead."""
     latest = box.search(next(box.windows())) if box.folder.size else []
     newest = max((arrived for _, arrived in box.arrivals(latest)), default=0)
-    return _Cursor(int(min(newest, job.now)) - DAY)
+    return Cursor(int(min(newest, job.now)) - DAY)
 
 
-def _since(box: Mailbox, last_uid: int, horizon: int) -> Iterator[Stamp]:
+def stamps_since(box: Mailbox, last_uid: int, horizon: int) -> Iterator[Stamp]:
     while True:
         uids: list[int] = []
         for window in box.windows(last_uid + 1):
@@ -76,7 +79,7 @@ def _since(box: Mailbox, last_uid: int, horizon: int) -> Iterator[Stamp]:
         last_uid = uids[-1]
 
 
-def _forget_the_oldest(cursor: _Cursor, job: Job) -> None:
+def _forget_the_oldest(cursor: Cursor, job: Job) -> None:
     newest = min(max(cursor.listed.values(), default=cursor.horizon), int(job.now))
     cursor.horizon = max(cursor.horizon, newest - REMEMBERED_SECONDS)
     cursor.listed = {key: at for key, at in cursor.listed.items() if at >= cursor.horizon}

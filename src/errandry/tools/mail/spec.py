@@ -35,6 +35,15 @@ def _search(args: a.Search) -> Action:
     )
 
 
+def _arrivals(args: a.Arrivals) -> Action:
+    words = [
+        f"{name} {a.single_line('a sender or a subject', text, a.MAX_QUERY_CHARS)}"
+        for name, text in (("from", args.sender), ("about", args.subject))
+        if text.strip()
+    ]
+    return Action(" ".join(["new mail", *words]), account=args.account)
+
+
 def _one(verb: str, text: str) -> Action:
     mail = read_id(text)
     return Action(f"{verb} mail {mail}", account=mail.account)
@@ -273,6 +282,17 @@ TOOLS = (
         effect=Effect.UNDOABLE,
         describe=lambda args: _many("Move {} to the trash", args.ids),
         work=_changes("moving", "move", previewed=True),
+        timeout=_TIMEOUT,
+    ),
+)
+PROBES = (
+    Tool(
+        name="mail_arrivals",
+        description="List the mail that has come into the inbox.",
+        args=a.Arrivals,
+        effect=Effect.READ,
+        describe=_arrivals,
+        work=InAccount(f"{_HERE}.trigger:look", service="mail", waits=f"{_HERE}.idling:wait"),
         timeout=_TIMEOUT,
     ),
 )

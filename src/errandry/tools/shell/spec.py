@@ -20,6 +20,10 @@ class Shell(Struct, frozen=True, forbid_unknown_fields=True):
     background: bool = False
 
 
+class Command(Struct, frozen=True, forbid_unknown_fields=True):
+    command: str
+
+
 class Install(Struct, frozen=True, forbid_unknown_fields=True):
     command: Annotated[str, Meta(description="Such as `pip install --user X` or `npm i -g X`")]
 
@@ -82,5 +86,18 @@ TOOLS = (
         Effect.READ,
         lambda _: Action("List the lasting folders"),
         InHost("errandry.tools.shell.host:list_folders"),
+    ),
+)
+PROBES = (
+    Tool(
+        "command_output",
+        "Read what a command prints.",
+        Command,
+        Effect.COMPUTE,
+        lambda args: Action(
+            f"the output of `{_checked(args.command)}`",
+            folders=tuple(_FOLDER.findall(args.command)),
+        ),
+        InShell(lambda args: args.command),
     ),
 )

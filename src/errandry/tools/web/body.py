@@ -1,5 +1,6 @@
 """From the raw body of a reply to what it says."""
 
+import contextlib
 import re
 import zlib
 
@@ -12,6 +13,7 @@ from errandry.formats.packing import GZIP, inflate
 from errandry.formats.text import capped, decode, visible
 
 MAX_LAYERS = 3
+_FEED = re.compile(r"<(?:\w+:)?(?:rss|feed)[\s>]|purl\.org/rss/|jsonfeed\.org")
 
 
 def read_body(response: HttpResponse) -> Result:
@@ -20,8 +22,13 @@ def read_body(response: HttpResponse) -> Result:
     if image := read_image(data):
         return Result(f"An image ({image.media_type}, {len(data):,} bytes).", images=(image,))
     text = text_of(response, data)
-    labelled_html = "html" in _media_type(response) and not re.match(r"\s*[{\[]", text)
-    if not (looks_like_html(text) or (labelled_html and "<" in text)):
+    if _FEED.search(text[:2000]) and not looks_like_html(text):
+        from errandry.formats.feed import read_feed
+
+        with contextlib.suppress(InvalidInput):  # A broken one is still worth reading as it is.
+            feed = read_feed(text, str(response.url))
+            return Result(capped(feed.text), links=tuple(e.link for e in feed.entries if e.link))
+    if not is_page(response, text):
         return Result(capped(visible(text)))
 
     from errandry.formats.page import read_page
@@ -33,6 +40,11 @@ def read_body(response: HttpResponse) -> Result:
     if page.links:
         parts.append("\n".join(["Links:", *(f"{link.text}: {link.url}" for link in page.links)]))
     return Result(capped("\n\n".join(parts).strip()), links=tuple(link.url for link in page.links))
+
+
+def is_page(response: HttpResponse, text: str) -> bool:
+    labelled_html = "html" in _media_type(response) and not re.match(r"\s*[{\[]", text)
+    return looks_like_html(text) or (labelled_html and "<" in text)
 
 
 def text_of(response: HttpResponse, data: bytes) -> str:

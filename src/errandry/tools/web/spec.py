@@ -1,7 +1,8 @@
-"""The web tools, and the exact request that each call makes."""
+"""The web tools and probes, and the exact request that each call makes."""
 
 import json
 import re
+from typing import Any
 from urllib.parse import urlencode
 
 from msgspec import Struct
@@ -11,8 +12,10 @@ from errandry.core.http import HttpRequest, Url
 from errandry.core.labels import UNTRUSTED
 from errandry.core.settings import Settings
 from errandry.core.tool import Action, Effect, OverHttp, Tool
+from errandry.tools.web.path import read_path
 
 MAX_QUERY_CHARS = 400
+MAX_NEAR_CHARS = 200
 MAX_BODY_CHARS = 1_000_000
 _METHODS = ("POST", "PUT", "PATCH", "DELETE")
 _CONTENT_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(?: ?;[ -~]*)?", re.ASCII)
@@ -20,6 +23,8 @@ _HEADERS = (
     ("user-agent", "Mozilla/5.0 (compatible; Errandry)"),
     ("accept-encoding", "gzip, deflate"),
 )
+_PAGES = "text/html,application/xhtml+xml,*/*;q=0.8"
+_FEEDS = "application/atom+xml,application/rss+xml,application/feed+json,*/*;q=0.8"
 _PROVIDERS = {  # base URL, path, further parameters
     "duckduckgo": ("https://html.duckduckgo.com", "/html/", {}),
     "searxng": ("", "/search", {"format": "json"}),
@@ -29,6 +34,14 @@ _PROVIDERS = {  # base URL, path, further parameters
 
 class Fetch(Struct, frozen=True, forbid_unknown_fields=True):
     url: str
+
+
+class PageText(Fetch, frozen=True):
+    near: str = ""
+
+
+class JsonValue(Fetch, frozen=True):
+    path: str
 
 
 class Send(Struct, frozen=True, forbid_unknown_fields=True):
@@ -42,7 +55,7 @@ class Search(Struct, frozen=True, forbid_unknown_fields=True):
     query: str
 
 
-def _url(text: str) -> Url:
+def read_url(text: str) -> Url:
     text = text.strip()
     if text.startswith(("/", ".")) and not text.startswith("//"):
         raise InvalidInput(f"{text[:200]!r} is a path. Give a whole URL, or use read_file.")
@@ -52,13 +65,12 @@ def _url(text: str) -> Url:
 
 
 def _describe_fetch(args: Fetch) -> Action:
-    url = str(_url(args.url))
+    url = str(read_url(args.url))
     return Action(f"Open {url}", destinations=(url,))
 
 
 def _fetch_request(args: Fetch, _: Settings) -> HttpRequest:
-    accept = ("accept", "text/html,application/xhtml+xml,*/*;q=0.8")
-    return HttpRequest("GET", _url(args.url), (*_HEADERS, accept))
+    return HttpRequest("GET", read_url(args.url), (*_HEADERS, ("accept", _PAGES)))
 
 
 def _method(args: Send) -> str:
@@ -90,14 +102,14 @@ def _describe_send(args: Send) -> Action:
         raise InvalidInput(
             f"The body is longer than {MAX_BODY_CHARS:,} characters. Send a file with shell."
         )
-    url, method = str(_url(args.url)), _method(args)
+    url, method = str(read_url(args.url)), _method(args)
     content = (("Method", method), ("Content type", _content_type(args)), ("Body", args.body))
     return Action(f"{method} to {url}", destinations=(url,), content=content)
 
 
 def _send_request(args: Send, _: Settings) -> HttpRequest:
     headers = (*_HEADERS, ("accept", "*/*"), ("content-type", _content_type(args)))
-    return HttpRequest(_method(args), _url(args.url), headers, args.body.encode())
+    return HttpRequest(_method(args), read_url(args.url), headers, args.body.encode())
 
 
 def _query(args: Search) -> str:
@@ -118,7 +130,7 @@ def _search_request(args: Search, settings: Settings) -> HttpRequest:
             "SearXNG needs the address of an instance. "
             "The owner can give it with: errandry config set search_url URL"
         )
-    base = _url(settings.search_url or default)
+    base = read_url(settings.search_url or default)
     prefix = base.path.rstrip("/").removesuffix(path.rstrip("/"))
     query = urlencode({"q": _query(args), **parameters})
     accept = "text/html" if settings.search == "duckduckgo" else "application/json"
@@ -128,6 +140,28 @@ def _search_request(args: Search, settings: Settings) -> HttpRequest:
 
 def _search_key(settings: Settings) -> tuple[str, str] | None:
     return ("BRAVE_API_KEY", "x-subscription-token") if settings.search == "brave" else None
+
+
+def _detail(args: Fetch) -> str:
+    if isinstance(args, JsonValue):
+        read_path(args.path)
+        return f" {args.path.strip()}"
+    near = " ".join(args.near.split()) if isinstance(args, PageText) else ""
+    if len(near) > MAX_NEAR_CHARS:
+        raise InvalidInput(f"`near` is a few words of the page, up to {MAX_NEAR_CHARS} characters.")
+    return near and f" near {near!r}"
+
+
+def _probe(name: str, kind: type[Fetch], reader: str, what: str, accept: str = _PAGES) -> Tool[Any]:
+    def describe(args: Fetch) -> Action:
+        url = str(read_url(args.url))
+        return Action(f"{what}{_detail(args)} on {url}", destinations=(url,))
+
+    def request(args: Fetch, _: Settings) -> HttpRequest:
+        return HttpRequest("GET", read_url(args.url), (*_HEADERS, ("accept", accept)))
+
+    work = OverHttp(request, f"errandry.tools.web.looking:{reader}")
+    return Tool(name, f"Read {what} at a URL.", kind, Effect.VISIT, describe, work, UNTRUSTED)
 
 
 TOOLS = (
@@ -165,4 +199,11 @@ TOOLS = (
         links="search",
         loaded=True,
     ),
+)
+PROBES = (
+    _probe("page_price", Fetch, "price", "the price"),
+    _probe("page_stock", Fetch, "stock", "the stock"),
+    _probe("page_text", PageText, "words", "the text"),
+    _probe("json_value", JsonValue, "value", "the value", "application/json,*/*;q=0.8"),
+    _probe("feed_entries", Fetch, "entries", "new entries", _FEEDS),
 )
