@@ -59,7 +59,7 @@ class Health:
         )
 
     async def doctor(self) -> list[s.Check]:
-        """Check the sandbox, ledger, vault, policy, model, accounts, routines, channels and disk."""
+        """Check all that this host relies on, from the sandbox to the disk."""
         checks: dict[str, Callable[[], Awaitable[str]]] = {
             "sandbox": self._sandbox,
             "ledger": self._ledger,

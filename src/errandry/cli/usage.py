@@ -21,7 +21,7 @@ def usage(session: Session, days: int, as_json: bool) -> None:
     today = report.days[0]
     of_steps = f" of {report.daily_steps:,}" * bool(report.daily_steps)
     spent = f"${today.cost_usd:.2f} of ${report.daily_spend:.2f}"
-    click.echo(f"Today ({report.zone}): {spent}, and {today.calls:,}{of_steps} model calls.")
+    click.echo(f"Today ({report.zone}): {spent}. Model calls: {today.calls:,}{of_steps}.")
     if not report.total.calls:
         return None
     tables = {

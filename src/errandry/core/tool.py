@@ -126,6 +126,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     which derives from it, is unique in the world and gives nothing away: the stuff of a Message-ID.
     `now`, `zone` and `owner` are the host's time, and the owner's time zone and name.
     A lookup is told if it is the `last`, so that no repeat will finish what is left.
+    A probe's `cursor` is its routine's, and it gets the account's own as `account_cursor`.
     """
 
     op: str
@@ -139,6 +140,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     cursor: str = ""
     parts: tuple[Part, ...] = ()
     last: bool = False
+    account_cursor: str = ""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ import hashlib
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
+
 from errandry.cell.plan import Plan
 from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.http import HttpRequest, HttpResponse, header
@@ -96,6 +98,8 @@ class Checks:
             if isinstance(work, InShell):
                 await self._command(routine, work.command(call.args), mounted, outcome)
             elif isinstance(work, InAccount):
+                its_own = self.ledger.standing.cursors.get(call.accounts[0].key, "")
+                job = msgspec.structs.replace(job, account_cursor=its_own)
                 order, seconds = call.order(work.function, job, call.accounts[0]), call.tool.timeout
                 outcome.reading = await self.connectors.run(
                     order, Plan(), Reading, seconds, Rights()
@@ -158,6 +162,8 @@ class Checks:
             response = HttpResponse(url, reply.status, reply.headers, body)
             job = Job(routine.id, response=response, now=self.ledger.now(), cursor=routine.cursor)
             outcome.reading = await self.runners.in_cell(work.reader, call, job, None, Reading)
+            if outcome.reading.look_again is not None:  # There is more in this same reply.
+                return
         tag, modified = (header(reply.headers, name) for name in ("etag", "last-modified"))
         tag, modified = (text * (len(text) <= _VALIDATOR_CHARS) for text in (tag, modified))
         outcome.look = Look(tag=tag, modified=modified, digest=digest)
