@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from errandry.core.times import TimeWords
+
 MAX_PREVIEW = 1000
 USUAL_PREVIEW = 5
 
@@ -25,6 +27,6 @@ class SchedulePreview(Struct):
 class TimingOrder(Struct, frozen=True):
     """What the host hands to the cell that reads the words."""
 
-    when: str
+    words: TimeWords
     zone: str
     now: float

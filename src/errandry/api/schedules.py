@@ -13,7 +13,8 @@ from errandry.api.parsing import ask_cell, chosen_zone
 from errandry.cell.launch import Sandbox
 from errandry.cell.peer import Role
 from errandry.core.errors import InvalidInput
-from errandry.core.timing import YEARS, Timing, instant_of
+from errandry.core.times import Times, TimeWords
+from errandry.core.timing import YEARS, instant_of
 from errandry.core.timing_words import in_words
 from errandry.ledger.ledger import Ledger
 
@@ -33,12 +34,20 @@ class Schedules:
             raise InvalidInput(f"Ask for a count from 1 to {s.MAX_PREVIEW:,}.")
         zone = ZoneInfo(chosen_zone(body.tz, self._ledger.standing.settings))
         after = _instant(body.after, zone) if body.after else self._ledger.now()
-        order = s.TimingOrder(body.when, zone.key, after)
-        answer = await ask_cell(self._sandbox, _READER, "timing", order, "Try again.")
-        timing = msgspec.json.decode(answer, type=Timing)
+        timing = (await times_of(self._sandbox, TimeWords(body.when), zone.key, after)).timing
+        if timing is None:
+            raise InvalidInput(
+                "Say when: it is empty. Write it like weekdays at 9, or 0 9 * * 1-5."
+            )
         slots = islice(timing.slots_after(after), body.count)
         shown = [datetime.fromtimestamp(slot, zone).isoformat() for slot in slots]
         return s.SchedulePreview(in_words(timing), shown)
+
+
+async def times_of(sandbox: Sandbox, words: TimeWords, zone: str, now: float) -> Times:
+    order = s.TimingOrder(words, zone, now)
+    answer = await ask_cell(sandbox, _READER, "times", order, "Try again.")
+    return msgspec.json.decode(answer, type=Times)
 
 
 def _instant(text: str, zone: ZoneInfo) -> float:

@@ -7,14 +7,14 @@ import msgspec
 
 from errandry.api.schedule_shapes import TimingOrder
 from errandry.cell import wire
-from errandry.formats.when.schedule import read_timing
+from errandry.formats.when.times import read_times
 
 
 def _answer(payload: bytes, _: wire.Line) -> bytes:
     order = msgspec.msgpack.decode(payload, type=TimingOrder)
-    now = datetime.fromtimestamp(order.now, ZoneInfo(order.zone))
-    return msgspec.json.encode(read_timing(order.when, now))
+    now = datetime.fromtimestamp(int(order.now), ZoneInfo(order.zone))
+    return msgspec.json.encode(read_times(order.words, now))
 
 
 if __name__ == "__main__":
-    wire.serve({"timing": _answer})
+    wire.serve({"times": _answer})

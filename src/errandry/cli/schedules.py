@@ -1,17 +1,64 @@
-"""The command that shows when a schedule would be due."""
+"""The commands for reminders and schedules."""
 
 from datetime import datetime
+from typing import Any
 
 import click
 
 from errandry.api import schedule_shapes as s
+from errandry.cli import routine_options as o
+from errandry.cli.routine_verbs import add_routine, add_verbs, edit_routine
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import plain, print_json
+from errandry.cli.watches import trigger, watch
+
+
+@click.command()
+@click.argument("when")
+@click.argument("text", nargs=-1, required=True)
+@o.times
+@o.slots
+@o.chat
+@with_session()
+def remind(session: Session, text: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Be sent TEXT at WHEN, such as "in 20 minutes" or "Fridays at 3pm". It needs no model.
+
+    `errandry schedule` lists, edits and removes reminders.
+    """
+    add_routine(session, "schedule", options | {"title": " ".join(text)}, as_json)
 
 
 @click.group()
 def schedule() -> None:
-    """Preview the times of a schedule."""
+    """Run errands at set times, and manage reminders."""
+
+
+@schedule.command()
+@click.argument("when")
+@click.argument("errand")
+@o.times
+@o.slots
+@o.title
+@o.runs
+@o.chat
+@with_session()
+def add(session: Session, as_json: bool, **options: Any) -> None:
+    """Have the agent do ERRAND at WHEN: cron, or words such as "weekdays at 9"."""
+    add_routine(session, "schedule", options, as_json)
+
+
+@schedule.command()
+@click.argument("routine", metavar="ID")
+@click.option("--when", help="Its new times.")
+@click.option("--errand", metavar="TEXT", help="What to do from now on.")
+@click.option("--title", "--text", help="What to call it, which for a reminder is its text.")
+@o.times
+@o.slots
+@o.runs
+@with_session()
+def edit(session: Session, routine: str, as_json: bool, **options: Any) -> None:
+    """Change one. --only-if '' takes its condition away."""
+    edit_routine(session, routine, options, as_json)
 
 
 @schedule.command()
@@ -41,4 +88,5 @@ def preview(session: Session, when: str, tz: str, after: str, count: int, as_jso
         click.echo(f"{datetime.fromisoformat(slot):%a} {slot}")
 
 
-COMMANDS = (schedule,)
+add_verbs(schedule, "schedule")
+COMMANDS = (remind, schedule, watch, trigger)

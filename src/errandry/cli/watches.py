@@ -1,0 +1,98 @@
+"""The commands for watches and triggers."""
+
+from typing import Any, get_args
+
+import click
+
+from errandry.cli import routine_options as o
+from errandry.cli.routine_verbs import add_routine, add_verbs, edit_routine
+from errandry.cli.session import Session, with_session
+from errandry.core.sources import Arrival, Web
+
+
+@click.group()
+def watch() -> None:
+    """Watch a price, stock, a page, a JSON value, a feed or a command."""
+
+
+@watch.command("add")
+@click.argument("what", metavar="WHAT", type=click.Choice([*get_args(Web), "command"]))
+@click.argument("target", metavar="URL|COMMAND")
+@o.values
+@o.words
+@o.how_often
+@o.times
+@o.title
+@o.on_news
+@o.runs
+@o.chat
+@with_session(works=True)
+def add_watch(session: Session, what: str, target: str, as_json: bool, **options: Any) -> None:
+    """Watch something, every hour unless told otherwise, and make the first check now.
+
+    WHAT is price, stock, text, json, feed or command.
+    """
+    source = {"what": what, "command" if what == "command" else "url": target}
+    add_routine(session, "watch", options | source, as_json)
+
+
+@watch.command("edit")
+@click.argument("routine", metavar="ID")
+@click.option("--url", help="Another page.")
+@click.option("--command", help="Another command.")
+@o.values
+@o.words
+@o.how_often
+@o.times
+@o.title
+@o.on_news
+@o.runs
+@with_session()
+def edit_watch(session: Session, routine: str, as_json: bool, **options: Any) -> None:
+    """Change one. An empty value, as in --below '', clears."""
+    edit_routine(session, routine, options, as_json)
+
+
+@click.group()
+def trigger() -> None:
+    """Act on new mail, a coming event, a new file or a webhook."""
+
+
+@trigger.command("add")
+@click.argument("what", metavar="WHAT", type=click.Choice(get_args(Arrival)))
+@click.argument("folder", required=False)
+@o.arrivals
+@o.words
+@o.how_often
+@o.times
+@o.title
+@o.on_news
+@o.runs
+@o.chat
+@with_session(works=True)
+def add_trigger(session: Session, what: str, as_json: bool, **options: Any) -> None:
+    """Set up a trigger. What is there already is no news.
+
+    WHAT is mail, event, calendar, webhook, or file with a FOLDER such as /shared/inbox.
+    """
+    add_routine(session, "trigger", options | {"what": what}, as_json)
+
+
+@trigger.command("edit")
+@click.argument("routine", metavar="ID")
+@click.option("--folder", metavar="/shared/NAME", help="For file: another folder.")
+@o.arrivals
+@o.words
+@o.how_often
+@o.times
+@o.title
+@o.on_news
+@o.runs
+@with_session()
+def edit_trigger(session: Session, routine: str, as_json: bool, **options: Any) -> None:
+    """Change one. An empty value, as in --subject '', clears."""
+    edit_routine(session, routine, options, as_json)
+
+
+add_verbs(watch, "watch")
+add_verbs(trigger, "trigger")

@@ -1,0 +1,1 @@
+"""Reminders, schedules, watches and triggers, as the model makes and manages them."""
