@@ -7,12 +7,15 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from typing import NamedTuple
 
 from errandry.api import shapes as s
+from errandry.api.notice_shapes import notice_view
 from errandry.api.views import happening
+from errandry.core.notice import NoticeEvent
 from errandry.ledger.ledger import Ledger
 
 _HEARTBEAT_SECONDS = 15
 _GATHER_SECONDS = 0.05
 _LIVE_BACKLOG = 10_000
+_NOTICE = "notice/"
 
 
 class Sent(NamedTuple):
@@ -64,14 +67,22 @@ class Feed:
 
     async def of_all(self, after: int | None) -> AsyncIterator[Sent]:
         position = self._ledger.store.position() if after is None else after
-        with self._watching(None) as (changed, _):
+        with (
+            self._watching(None) as (changed, _),
+            self._ledger.observing(lambda x: changed.set() if isinstance(x, NoticeEvent) else None),
+        ):
             yield Sent("heartbeat")
             while not self._closed:
                 changed.clear()
                 while page := self._ledger.since(position):
-                    for position, task, entry in page:
-                        if entry and (shown := happening(task, entry)):
+                    latest = {stream: at for at, stream, _ in page}
+                    for position, stream, entry in page:
+                        if entry and (shown := happening(stream, entry)):
                             yield Sent("happening", shown, position)
+                        elif stream.startswith(_NOTICE) and position == latest[stream]:
+                            notice = self._ledger.notices.get(stream.removeprefix(_NOTICE))
+                            if notice.topic != "digest":
+                                yield Sent("notice", notice_view(notice), position)
                 if not await changed.wait_a_while():
                     yield Sent("heartbeat")
 

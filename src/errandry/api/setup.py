@@ -12,6 +12,7 @@ import msgspec
 
 from errandry.api import shapes as s
 from errandry.core import arrangements as a
+from errandry.core import rationing
 from errandry.core.errors import InvalidInput, NotFound
 from errandry.core.http import Url
 from errandry.core.settings import Settings
@@ -20,6 +21,7 @@ from errandry.egress.client import HOP_HEADERS
 from errandry.egress.guard import Guard
 from errandry.egress.outbound import Outbound
 from errandry.engine.folders import NAME
+from errandry.engine.zone import zone_of
 from errandry.inference.providers import route
 from errandry.ledger.ledger import Ledger
 from errandry.vault.client import Vault
@@ -150,6 +152,8 @@ class Setup:
             route(value, "", new)
         if value and key.endswith("_url"):
             Url.parse(value)
+        if key in rationing.SETTINGS:
+            rationing.Ration.of(new, zone_of(new))
         events = [a.SettingChanged(key, value)]
         if self._standing.settings.search == "searxng" != new.search:
             events.append(

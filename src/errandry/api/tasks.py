@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from errandry.api import shapes as s
+from errandry.api.notice_context import context_for
 from errandry.api.views import can_undo, happening, summary_view, task_view
 from errandry.core import events as e
 from errandry.core.errors import Conflict, InvalidInput, NotFound
@@ -89,20 +90,22 @@ class Tasks:
             usable = self._ledger.task(listing).state is not State.FAILED
             folder = self._folders.of_task(listing)
             folders += [listing] if usable and folder.exists() and any(folder.iterdir()) else []
+        told = context_for(self._ledger, body.chat, body.about, channel, [x.task for x in turns])
         spend = settings.max_spend if body.max_spend is None else body.max_spend
         opened = e.Opened(
             body.chat or task_id,
             Budget(body.max_steps or settings.max_steps, spend),
             body.limits,
-            labels,
+            labels | told.labels,
             tuple(folders),
-            e.Request(body.text, tuple(files), tuple(turns)),
+            e.Request(body.text, tuple(files), tuple(turns), tuple(told.notes)),
             channel=channel,
         )
         if files:
             self._folders.begin(task_id, files)
-        cued = self._catalog.cued(" ".join([body.text, *(turn.request for turn in turns)]))
-        self._ledger.open(task_id, opened, *cued, *self._read_attachments(task_id, list(files)))
+        cued = self._catalog.cued(" ".join([body.text, told.answered, *(x.request for x in turns)]))
+        reading = self._read_attachments(task_id, list(files))
+        self._ledger.open(task_id, opened, *cued, *reading, also=told.events)
         return self.show(task_id)
 
     def all(

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from errandry.api import shapes as s
+from errandry.cli.chat_notices import ChatNotices
 from errandry.cli.decisions import span
 from errandry.cli.errands import fresh_id, undo_route, upload
 from errandry.cli.follow import at_rest, updates
@@ -40,6 +41,7 @@ class Chat:
     def __init__(self, session: Session, name: str) -> None:
         self._session, self._name = session, name
         self._screen = Screen(sys.stdout, chat=True)
+        self._notices = ChatNotices(session, lambda text, style: self._screen.say(text, style))
         self._files: list[Path] = []
         self._view: s.TaskView | None = None
         self._follower: threading.Thread | None = None
@@ -50,7 +52,7 @@ class Chat:
 
     def run(self) -> None:
         self._session.call("POST", "/api/prepare", s.Status)
-        with contextlib.suppress(EOFError):
+        with contextlib.suppress(EOFError), contextlib.closing(self._notices):
             if sys.stdin.isatty() and sys.stdout.isatty():
                 self._converse()
             else:
@@ -86,24 +88,30 @@ class Chat:
                     self._take(typed)
 
     def _rejoin(self) -> None:
-        """Pick up the chat's last errand, if it is still open."""
-        latest = path("/api/tasks?limit=1&chat={}", self._name)
-        for task in self._session.call("GET", latest, list[s.TaskSummary]):
-            if task.state in OPEN:
-                self._screen.say(f"Still open: {task.title}", "bold")
-                view = self._session.task(task.id)
-                self._follow(view, view.seq)
+        """Show what has come in, and pick up the owner's last errand if it is still open."""
+        latest = path("/api/tasks?limit=20&chat={}", self._name)
+        tasks = self._session.call("GET", latest, list[s.TaskSummary])
+        last = next((task for task in tasks if not task.routine), None)
+        unfinished = [last] if last and last.state in OPEN else []
+        self._notices.followed.update(task.id for task in unfinished)
+        self._notices.open(self._name)
+        for task in unfinished:
+            self._screen.say(f"Still open: {task.title}", "bold")
+            view = self._session.task(task.id)
+            self._follow(view, view.seq)
 
     def _take(self, typed: str) -> None:
         word, _, rest = typed.partition(" ")
         try:
+            self._notices.confirm(self._name)
             if word.startswith("/") and word[1:].isalpha():
                 self._obey(word[1:], rest.strip())
             elif typed and self._open_task():
                 self._post("/api/tasks/{}/messages", self._open_task(), s.Message(typed))
             elif typed:
                 files, self._files = upload(self._session, self._files), []
-                new = s.NewTask(typed, files, fresh_id(), self._name)
+                new = s.NewTask(typed, files, key := fresh_id(), self._name)
+                self._notices.followed.add(key)
                 self._follow(self._session.call("POST", "/api/tasks", s.TaskView, new), 0)
         except ErrandryError as error:
             self._screen.say(str(error), "red")

@@ -29,6 +29,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     max_spend: Decimal = Decimal(5)
     daily_steps: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
     daily_spend: Decimal = Decimal(10)
+
+    quiet_hours: Line = ""
+    daily_notices: Annotated[int, Meta(ge=0, le=1000)] = 20
+    digest_at: Line = "18:00"
+
     hold_seconds: Annotated[float, Meta(ge=0, le=300)] = 15
     foreground_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30
     command_seconds: Annotated[float, Meta(gt=0, le=7 * 86400)] = 3600

@@ -1,0 +1,22 @@
+"""Setting others' words apart from Errandry's own, in plain text that has no other means."""
+
+import re
+
+BAR = "│ "
+# Control characters, and those that turn the direction of text and could so move the bar.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def quoted(text: str) -> str:
+    """Each line behind a bar, whichever character has ended the one before."""
+    return "\n".join((BAR + _UNSAFE.sub("", row)).rstrip() for row in text.strip().splitlines())
+
+
+def one_line(text: str, most: int) -> str:
+    text = _UNSAFE.sub("", " ".join(text.split(maxsplit=most)[:most]))
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def named(text: str, most: int) -> str:
+    """On one line, in quotation marks that it cannot close."""
+    return f"“{one_line(text, most).replace('”', chr(34))}”"
