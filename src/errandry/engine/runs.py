@@ -15,6 +15,7 @@ from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Budget, Limits, Money
 from errandry.core.notice import Topic
 from errandry.core.routine import Routine
+from errandry.core.sources import Source
 from errandry.core.task import Task
 from errandry.core.transcript import Transcript
 from errandry.engine import telling
@@ -86,11 +87,16 @@ class Runs:
 
     def _instructions(self, routine: Routine, remark: str) -> str:
         zone, last = zone_of(self._ledger.standing.settings), routine.acted_at
-        before = f"The last one was on {telling.local(last, zone)}." if last else "It is the first."
+        said = [f"This is a run of the {routine.name}, which is set up and goes on by itself."]
+        if routine.terms.kind != "schedule" and (source := Source.of(routine.terms.probe)):
+            said.append(f"It looks at {source}.")
+        said += [
+            f"The last run was on {telling.local(last, zone)}." if last else "It is the first."
+        ]
+        said += [f"Note that {remark}."] * bool(remark)
         return (
-            f"This is a run of the {routine.name}, which is set up and goes on by itself. {before}"
-            f" {f'({remark}) ' * bool(remark)}The owner is away, and is sent your final reply. If"
-            f" there is nothing that they would want to hear, reply only {SILENCE}. Do this now:"
+            f"{' '.join(said)} The owner is away, and is sent your final reply. If there is nothing"
+            f" that they would want to hear, reply only {SILENCE}. Do this now:"
             f"\n{routine.terms.errand}"
         )
 
