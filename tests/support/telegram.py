@@ -89,8 +89,9 @@ class Telegram(Site):
             self.token = new_token
             self._changed.notify_all()
 
-    def forget_taps(self):
-        self._taps.clear()
+    def at_once(self):
+        """A block whose updates all come in one poll."""
+        return self._changed
 
     # What a test waits for.
 
@@ -103,7 +104,8 @@ class Telegram(Site):
             with self._changed:
                 return self._changed.wait_for(check, 60)
 
-        assert (found := await asyncio.to_thread(wait)), f"it never came true: {self.texts}"
+        found = await asyncio.to_thread(wait)
+        assert found, f"it never came true: {self.texts}"
         return found
 
     async def heard(self):
@@ -131,9 +133,8 @@ class Telegram(Site):
         super().close()
 
     def respond(self, request):
-        if found := re.fullmatch(r"/file/bot([^/]+)/documents/(.+)", request.path):
-            if found[1] == self.token and found[2] in self.files:
-                return Response(self.files[found[2]])
+        if (file := request.path.removeprefix(f"/file/bot{self.token}/documents/")) in self.files:
+            return Response(self.files[file])
         with self._changed:
             try:
                 return self._call(request)

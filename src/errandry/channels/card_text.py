@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 
 from errandry.api import shapes as s
+from errandry.core.quoting import BAR, one_line
 from errandry.engine.telling import local
 
 _PIECE_CHARS = 500
@@ -30,7 +31,7 @@ def card_text(card: s.CardView, zone: str) -> str:
         for to in item.destinations:
             lines += [*_row("Goes to", to.address), *_row("Origin", to.origin)]
         for field in item.content:
-            lines += _row(f"• {spelled_out(field.label)[:40]}", field.text)
+            lines += _row(f"• {_spelled_out(field.label)[:40]}", field.text)
         if item.private_sources:
             lines += _row("Has read", ", ".join(item.private_sources))
         lines += _row("Why ask", item.why)
@@ -42,7 +43,7 @@ def card_text(card: s.CardView, zone: str) -> str:
     return "\n".join(lines)
 
 
-def spelled_out(text: str) -> str:
+def _spelled_out(text: str) -> str:
     """With no line break, and nothing that cannot be seen."""
     text = "".join(c if c.isprintable() else _escaped(c) for c in text)
     text = _BLANK.sub(lambda found: _escaped(found[0]), text)
@@ -50,18 +51,15 @@ def spelled_out(text: str) -> str:
     return re.sub(" {9,}", lambda found: f"[{len(found[0])} spaces]", text)
 
 
-def one_line(text: str, width: int) -> str:
-    words = " ".join(text[: width * 8].split())
-    return spelled_out(words if len(words) <= width else f"{words[: width - 1]}…")
-
-
 def _row(label: str, text: str) -> list[str]:
-    pieces = [piece for line in text.split("\n") for piece in _pieces(spelled_out(line))]
-    return [f"{label}: {pieces[0][2:]}"] if len(pieces) == 1 else [f"{label}:", *pieces]
+    pieces = [piece for line in text.split("\n") for piece in _pieces(_spelled_out(line))]
+    return (
+        [f"{label}: {pieces[0].removeprefix(BAR)}"] if len(pieces) == 1 else [f"{label}:", *pieces]
+    )
 
 
 def _pieces(line: str) -> Iterator[str]:
-    yield f"│ {line[:_PIECE_CHARS]}"
+    yield BAR + line[:_PIECE_CHARS]
     for start in range(_PIECE_CHARS, len(line), _PIECE_CHARS):
         yield f"┆ {line[start : start + _PIECE_CHARS]}"
 

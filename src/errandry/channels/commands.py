@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from errandry.api import shapes as s
 from errandry.api.tasks import Tasks
-from errandry.channels.card_text import one_line
 from errandry.channels.line import MENU
 from errandry.core import events as e
 from errandry.core.channel import Channel
 from errandry.core.errors import InvalidInput
 from errandry.core.operation import Phase
+from errandry.core.quoting import named, one_line
 from errandry.core.task import OPEN, State
 from errandry.engine.telling import local
 from errandry.engine.zone import zone_of
@@ -50,7 +50,7 @@ def next_step(view: s.TaskView) -> str:
     """What a task needs from the owner, and how to give it here."""
     match view.needs:
         case "answer":
-            return f"It asks: “{one_line(view.reason or '', 200)}”"
+            return f"It asks: {named(view.reason or '', 200)}"
         case "budget":
             return f"It has used its budget. Go on with: /resume {view.id}"
         case "sign_in":
@@ -58,7 +58,7 @@ def next_step(view: s.TaskView) -> str:
         case "resolution":
             unsure = [one for one in view.receipts if one.outcome == "unknown"]
             how = f"/resolve {unsure[0].op if unsure else ''} happened, or not-happened"
-            what = f"“{one_line(unsure[0].summary, 100)}”" if unsure else "a step"
+            what = named(unsure[0].summary, 100) if unsure else "a step"
             return f"It is unknown whether {what} happened. Check, then send: {how}"
         case _:
             return ""
@@ -71,13 +71,13 @@ class Commands:
         self._ledger, self._tasks = ledger, tasks
 
     def run(self, channel: Channel, name: str, words: str, about: str) -> str:
-        named = words.strip()
+        task = words.strip() or about
         known: dict[str, Callable[[], str]] = {
             "start": lambda: HELP,
             "help": lambda: HELP,
             "status": lambda: self._status(channel),
-            "stop": lambda: self._stop(named or about or task_at_hand(self._ledger, channel.chat)),
-            "resume": lambda: self._resume(named or about or self._latest(channel)),
+            "stop": lambda: self._stop(channel, task or task_at_hand(self._ledger, channel.chat)),
+            "resume": lambda: self._resume(task or self._latest(channel)),
             "resolve": lambda: self._resolve(words.split(), about),
             "approve": lambda: NO_APPROVAL,
             "deny": lambda: NO_APPROVAL,
@@ -97,7 +97,7 @@ class Commands:
             if row.state == State.WAITING and row.wake_at:
                 state += f" until {local(row.wake_at, zone)}"
             here = ", in this conversation" * (row.chat == channel.chat)
-            head = f"{row.id} ({state}{here}): “{one_line(row.title, 80)}”"
+            head = f"{row.id} ({state}{here}): {named(row.title, 80)}"
             parts.append(f"{head}\n{next_step(self._tasks.show(row.id))}".rstrip())
         if count > LISTED_TASKS:
             parts.append(f"And {count - LISTED_TASKS} more.")
@@ -106,11 +106,12 @@ class Commands:
             parts.append(f"Schedules, watches and triggers at work: {routines}.")
         return "\n\n".join(parts)
 
-    def _stop(self, task: str) -> str:
+    def _stop(self, channel: Channel, task: str) -> str:
         if not task:
             return "No task is open in this conversation. /status lists others, for /stop TASK."
         self._ledger.record(task, e.StopRequested())
-        return f"Stopping {self._titled(task)}."
+        reports_here = self._ledger.task(task).channel == channel.id
+        return "" if reports_here else f"Stopping {self._titled(task)}."
 
     def _resume(self, task: str) -> str:
         if not task:
@@ -131,8 +132,8 @@ class Commands:
         if len(ops) > 1:
             return f"Name one of {', '.join(ops[:LISTED_TASKS])}: /resolve OPERATION {answer}."
         view = self._tasks.resolve(ops[0], s.Resolution(answer == "happened"))
-        summary = one_line(self._ledger.transcript(view.id).summary(ops[0]), 200)
-        return f"Noted: “{summary}” {'happened' if answer == 'happened' else 'did not happen'}."
+        summary = named(self._ledger.transcript(view.id).summary(ops[0]), 200)
+        return f"Noted: {summary} {'happened' if answer == 'happened' else 'did not happen'}."
 
     def _latest(self, channel: Channel) -> str:
         rows = self._ledger.store.listings(1, chat=channel.chat, routine="")
@@ -140,4 +141,4 @@ class Commands:
 
     def _titled(self, task: str) -> str:
         request = self._ledger.transcript(task).request
-        return f"“{one_line(request.title or request.text, 80)}”"
+        return named(request.title or request.text, 80)

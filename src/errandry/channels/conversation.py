@@ -12,18 +12,18 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from errandry.api import shapes as s
 from errandry.api.cards import Cards
 from errandry.api.tasks import Tasks
-from errandry.channels.card_text import one_line, seal_of
+from errandry.channels.card_text import seal_of
 from errandry.channels.commands import NO_APPROVAL, Commands, command_in, next_step, task_at_hand
 from errandry.channels.line import Attachment, Heard, Rejected, TwoWay
 from errandry.core.channel import Channel, ChatBegun, Heeded
 from errandry.core.errors import Conflict, InvalidInput, NotFound
 from errandry.core.notice import ActedOn, Notice, Seen
+from errandry.core.quoting import named
 from errandry.engine.herald import notice_sent_as
 from errandry.ledger.ledger import Ledger, SideEvent
 
 MAX_FILES, MAX_FILE_BYTES = 20, 100 << 20
 NO_WORDS = "I sent this without a message. Say in a line what it is, and ask what I want done."
-TOO_LATE = "Too late: this card was already answered, or is withdrawn or expired. Nothing changed."
 _YES = re.compile(r"(y|yes|ok|okay|approved?|go ahead|do it|send it|👍|✅)[.!]*", re.IGNORECASE)
 
 
@@ -48,7 +48,7 @@ class Conversation:
         heeded = Heeded(channel.id, mark_of(channel, heard))
         if heard.choice:
             with self._committing(heeded):
-                return self._choose(heard)
+                return self._choose(heard, self._notice(channel, heard))
         with contextlib.suppress(NotFound):
             self._ledger.task(heeded.message)
             return ""
@@ -73,18 +73,18 @@ class Conversation:
         await self._start(channel, line, heard, text, notice)
         return "A task under way takes no more files, so this is a new one." if is_open else ""
 
-    def _choose(self, heard: Heard) -> str:
-        card = next((one for one in self._cards.open() if seal_of(one) == heard.seal), None)
-        if card is None:
-            return TOO_LATE
-        try:
-            if heard.choice == "approve":
-                self._cards.approve(card.id, s.Approval(digest=card.digest))
-                return "Approved."
-            self._cards.deny(card.id, s.Denial())
-        except (NotFound, Conflict):
-            return TOO_LATE
-        return "Denied."
+    def _choose(self, heard: Heard, notice: Notice | None) -> str:
+        if card := next((one for one in self._cards.open() if seal_of(one) == heard.seal), None):
+            with contextlib.suppress(
+                NotFound, Conflict
+            ):  # It has expired, or its task is stopping.
+                if heard.choice == "approve":
+                    self._cards.approve(card.id, s.Approval(digest=card.digest))
+                    return "Approved."
+                self._cards.deny(card.id, s.Denial())
+                return "Denied."
+        how = f" {notice.outcome}." if notice and notice.outcome else ""
+        return f"Too late: this card is closed, so that changed nothing.{how}"
 
     async def _begin_chat(self, channel: Channel, line: TwoWay, heard: Heard, text: str) -> str:
         chat, left = f"chat-{mark_of(channel, heard)}", task_at_hand(self._ledger, channel.chat)
@@ -146,7 +146,7 @@ def _name(file: Attachment) -> str:
 
 
 async def _content(line: TwoWay, file: Attachment) -> AsyncIterator[bytes]:
-    too_large = Rejected(f"“{one_line(file.name, 80)}” is over {MAX_FILE_BYTES >> 20} MB.")
+    too_large = Rejected(f"{named(file.name, 80)} is over {MAX_FILE_BYTES >> 20} MB.")
     if file.size > MAX_FILE_BYTES:
         raise too_large
     size = 0

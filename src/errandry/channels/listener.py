@@ -152,7 +152,7 @@ class Listener:
             await line.send(Outgoing(f"answer-{mark}", words))
         except ErrandryError as error:
             self._vitals.note(self._id, "sending", error)
-            if isinstance(error, Unreachable):
+            if isinstance(error, Unreachable) and error.retry_after <= LONGEST_PAUSE:
                 raise
         else:
             self._vitals.note(self._id, "sending", None)

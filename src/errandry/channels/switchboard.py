@@ -20,9 +20,7 @@ class Switchboard:
         await self.means.vault.unlock()
         try:
             secret = await self.means.vault.release(_name(channel_id), address.server)
-        except ErrandryError as error:
-            if type(error) is not ErrandryError:
-                raise
+        except ErrandryError:
             advice = f"Give it again with `errandry channel add {address.kind}`."
             raise Unauthorised(f"The vault has no secret for this channel. {advice}") from None
         line = module_of(address.kind).open_line(address, secret, self.means)

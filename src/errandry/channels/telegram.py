@@ -11,7 +11,6 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from errandry.channels.card_text import one_line
 from errandry.channels.line import (
     MENU,
     Attachment,
@@ -27,6 +26,7 @@ from errandry.channels.telegram_updates import File, Sent, Update, User, hear
 from errandry.core.channel import Address
 from errandry.core.errors import InvalidInput
 from errandry.core.http import HttpRequest, Url, header
+from errandry.core.quoting import named, one_line
 from errandry.egress.client import Incoming, Interrupted, TooLarge, retry_after
 from errandry.egress.dial import NotSent
 
@@ -61,9 +61,11 @@ class _Webhook(Struct):
 
 
 async def connect(wanted: Address, secret: str, means: Means) -> tuple[Address, str]:
+    if _TOKEN.search(wanted.server):
+        raise InvalidInput("Give the token when asked for it: others can see an argument.")
     server, token = Url.typed(wanted.server or SERVER), secret.strip()
     if server.target != "/":
-        raise InvalidInput("Name the server without a path, and give the token when asked for it.")
+        raise InvalidInput(f"Name the server without a path, as in {SERVER}.")
     if wanted.user or wanted.owner:
         raise InvalidInput("Telegram takes no user or owner. The token and the code settle both.")
     if not _TOKEN.fullmatch(token):
@@ -122,7 +124,7 @@ class Telegram:
 
     async def download(self, file: Attachment) -> AsyncIterator[bytes]:
         if file.size > MAX_FILE_BYTES:
-            raise Rejected(f"“{one_line(file.name, 80)}” is over 20 MB, Telegram's limit for bots.")
+            raise Rejected(f"{named(file.name, 80)} is over 20 MB, Telegram's limit for bots.")
         path = (await self.call("getFile", File, file_id=file.ref)).file_path
         if not path or path.startswith("/"):
             raise Rejected("The Bot API server offers no download. Is it run with --local?")
