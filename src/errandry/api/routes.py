@@ -48,7 +48,7 @@ class Operations:
         return self.feed.of_task(task, after, self.tasks.show)
 
     def events(self, after: int | None = None) -> AsyncIterator[Sent]:
-        """Stream each `happening` of every task, from now on or from `after`."""
+        """Stream each `happening` of every task and each `notice`, from now on or from `after`."""
         return self.feed.of_all(after)
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:

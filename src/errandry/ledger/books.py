@@ -4,6 +4,7 @@ So neither starting up nor memory grows with their number or their history, and 
 every row again from the events.
 """
 
+import math
 from collections.abc import Iterator
 from types import UnionType
 from typing import Any, Generic, Protocol, Self, TypeVar, cast
@@ -68,9 +69,9 @@ class Book(Generic[S]):
     def count(self, *statuses: str) -> int:
         return self._store.count_kept(self.kind, statuses)
 
-    def due(self, until: float, limit: int) -> list[str]:
+    def due(self, until: float, limit: int, after: float = -math.inf) -> list[str]:
         """The ids of those that are due by then, the longest due first."""
-        return self._store.kept_due(self.kind, until, limit)
+        return self._store.kept_due(self.kind, after, until, limit)
 
     def next_due(self, after: float) -> float | None:
         return self._store.next_kept_due(self.kind, after)

@@ -187,8 +187,9 @@ class Store:
     def count_kept(self, kind: str, statuses: Sequence[str]) -> int:
         return int(self._fetch(sa.select(sa.func.count()).where(*_of(kind, statuses)))[0][0])
 
-    def kept_due(self, kind: str, until: float, limit: int) -> list[str]:
-        query = sa.select(kept.c.id).where(kept.c.kind == kind, kept.c.due_at <= until)
+    def kept_due(self, kind: str, after: float, until: float, limit: int) -> list[str]:
+        due = kept.c.due_at > after, kept.c.due_at <= until
+        query = sa.select(kept.c.id).where(kept.c.kind == kind, *due)
         return [row.id for row in self._fetch(query.order_by(kept.c.due_at).limit(limit))]
 
     def next_kept_due(self, kind: str, after: float) -> float | None:
