@@ -105,7 +105,7 @@ class Update(Struct):
         """One message of a shape that is not known must not hold up those after it."""
         try:
             return msgspec.json.decode(self.message, type=Message)
-        except msgspec.ValidationError:
+        except (msgspec.DecodeError, UnicodeError):
             return None
 
 
