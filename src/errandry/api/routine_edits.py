@@ -41,9 +41,8 @@ def edited(old: Terms, edit: Edit, times: Times, now: float) -> Terms:
 def typed_by_owner(terms: Terms) -> Terms:
     """With all of its text as what the owner asked."""
     title = terms.title * (terms.title != usual_title(terms))
-    source = Source.of(terms.probe) if terms.kind != "schedule" else None
-    looks_at = f"It is about {source}." if source else ""
-    return replace(terms, asked=_lines(terms.errand or title, looks_at))
+    source = Source.of(terms.probe) or Source()
+    return replace(terms, asked=_lines(terms.errand or title, source.url or ""))
 
 
 def amended_by_owner(terms: Terms, edit: Edit) -> Terms:

@@ -29,6 +29,7 @@ from errandry.ledger import chain
 from errandry.ledger.ledger import Ledger, SideEvent
 
 _FIRST_CHECK_SECONDS = 150
+_AFTER_A_CHECK = (r.Checked, r.CheckFailed, r.Paused, r.Ended)
 
 
 class RoutineOperations:
@@ -42,7 +43,7 @@ class RoutineOperations:
         keeper: Keeper,
     ) -> None:
         self._ledger, self._sandbox, self._catalog = ledger, sandbox, catalog
-        self._routines, self._rounds = routines, rounds
+        self._routines, self._rounds, self._keeper = routines, rounds, keeper
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [
@@ -79,13 +80,8 @@ class RoutineOperations:
         terms = typed_by_owner(edited(Terms(body.kind, ""), body, times, self._ledger.now()))
         needs = self._catalog.bound(body.allow.needs(terms))
         made, events = self._routines.making(terms, body.chat, needs, limits=body.limits)
-        with self._hearing(made.id) as heard:
-            self._ledger.arrange(*events)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_FIRST_CHECK_SECONDS):
-                    while looks and isinstance(await heard.get(), r.Made):
-                        pass
-        return self.show(made.id)
+        self._ledger.arrange(*events)
+        return await self._once_checked(made.id)
 
     async def edit(self, routine: str, body: s.Edit) -> s.RoutineView:
         """Change a routine. It keeps its labels, its grants and its history."""
@@ -108,7 +104,7 @@ class RoutineOperations:
             self._routines.changing(old, terms, limits=body.limits),
             *granting(old.id, (scope for scope in scopes if scope not in granted)),
         )
-        return self.show(old.id)
+        return await self._once_checked(old.id)
 
     def pause(self, routine: str) -> s.RoutineView:
         """Pause a routine. A run that is under way goes on."""
@@ -159,6 +155,18 @@ class RoutineOperations:
         rows = islice(store.read(f"{kind}/{found.id}", skipped), last - skipped)
         entries = [entry(x.seq, x.at, cast(r.RoutineEvent, chain.unseal(x)), zone) for x in rows]
         return s.History(entries, skipped + 1 if skipped else None)
+
+    async def _once_checked(self, key: str) -> s.RoutineView:
+        """A first check always leaves an event, so that is what is waited for."""
+        routine = self._routines.get(key)
+        looks = routine.terms.probe and routine.terms.kind != "schedule"
+        if looks and routine.status == "active" and routine.look.at is None:
+            with self._hearing(key) as heard, contextlib.suppress(TimeoutError):
+                self._keeper.nudge(key)
+                async with asyncio.timeout(_FIRST_CHECK_SECONDS):
+                    while not isinstance(await heard.get(), _AFTER_A_CHECK):
+                        pass
+        return self.show(key)
 
     async def _times(self, kind: r.Kind, when: str, body: s.Edit, zone: str) -> Times:
         zone = chosen_zone(body.zone or zone, self._ledger.standing.settings)

@@ -28,7 +28,7 @@ def print_list(routines: Sequence[s.RoutineView], empty: str) -> None:
 def print_routine(one: s.RoutineView) -> None:
     _heading(one)
     terms = [(f.label, f.text) for f in one.terms if f.label != "Reminder" or _cut(one)]
-    grants = [f"{g.tool} {g.destination or g.account} ({g.id})" for g in one.grants]
+    grants = sorted(f"{g.tool} {g.destination or g.account} ({g.id})" for g in one.grants)
     budget = f"{one.daily_steps:,} model calls and ${one.daily_spend:.2f} a day"
     _fields(
         [

@@ -17,15 +17,15 @@ _SHOWN_HISTORY = 20
 
 def add_routine(session: Session, kind: Kind, options: Options, as_json: bool) -> None:
     new = s.NewRoutine(kind=kind, **request_fields(options))
-    report(session, session.call("POST", "/api/routines", s.RoutineView, new), as_json)
+    view = session.call("POST", "/api/routines", s.RoutineView, new)
+    print_json(view) if as_json else print_routine(view)
+    if not session.hosting:  # A command that hosts says so as it ends.
+        _warn_if_down(session, view)
 
 
 def edit_routine(session: Session, routine: str, options: Options, as_json: bool) -> None:
     edit, target = s.Edit(**request_fields(options)), path("/api/routines/{}", routine)
-    report(session, session.call("PATCH", target, s.RoutineView, edit), as_json)
-
-
-def report(session: Session, view: s.RoutineView, as_json: bool) -> None:
+    view = session.call("PATCH", target, s.RoutineView, edit)
     print_json(view) if as_json else print_routine(view)
     _warn_if_down(session, view)
 

@@ -47,7 +47,7 @@ def add_watch(session: Session, what: str, target: str, as_json: bool, **options
 @o.title
 @o.on_news
 @o.runs
-@with_session()
+@with_session(works=True)
 def edit_watch(session: Session, routine: str, as_json: bool, **options: Any) -> None:
     """Change one. An empty value, as in --below '', clears."""
     edit_routine(session, routine, options, as_json)
@@ -88,7 +88,7 @@ def add_trigger(session: Session, what: str, as_json: bool, **options: Any) -> N
 @o.title
 @o.on_news
 @o.runs
-@with_session()
+@with_session(works=True)
 def edit_trigger(session: Session, routine: str, as_json: bool, **options: Any) -> None:
     """Change one. An empty value, as in --subject '', clears."""
     edit_routine(session, routine, options, as_json)

@@ -22,8 +22,10 @@ _SOURCES: dict[Kind, tuple[str, ...]] = {
 
 
 def usual_title(terms: Terms) -> str:
-    source = Source.of(terms.probe)
-    words = str(source) if source and terms.kind != "schedule" else terms.errand
+    """It leaves out what gets a default later, so that it is the same before and after."""
+    source, words = Source.of(terms.probe), terms.errand
+    if source and terms.kind != "schedule":
+        words = str(replace(source, account=None, minutes=None, days=None))
     return clipped(words[:1].upper() + words[1:], _TITLE_CHARS)
 
 

@@ -28,7 +28,7 @@ WAYS: dict[What, Way] = {
     "price": Way("page_price", ("url",), (), "every hour", "the price at {url}"),
     "stock": Way("page_stock", ("url",), (), "every hour", "the stock at {url}"),
     "text": Way("page_text", ("url",), ("near",), "every hour", "the text at {url}"),
-    "json": Way("json_value", ("url", "path"), (), "every hour", "{path} at {url}"),
+    "json": Way("json_value", ("url", "path"), (), "every hour", "the value {path} at {url}"),
     "feed": Way("feed_entries", ("url",), (), "every hour", "new entries at {url}"),
     "command": Way("command_output", ("command",), (), "every hour", "the output of `{command}`"),
     "mail": Way(
@@ -42,6 +42,7 @@ WAYS: dict[What, Way] = {
     ),
     "file": Way("new_files", ("folder",), ("pattern",), "every 2 minutes", "new files in {folder}"),
 }
+_ANY_NAME = ("pattern", "*")
 _DETAILS = {
     "near": 'near "{}"',
     "sender": "from {}",
@@ -110,7 +111,7 @@ class Source(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
     def __str__(self) -> str:
         """Such as "new mail, from ann@school.example"."""
-        given = self._given()
+        given = {key: value for key, value in self._given().items() if (key, value) != _ANY_NAME}
         details = [words.format(given[key]) for key, words in _DETAILS.items() if key in given]
         return ", ".join([self.way.words.format_map(given), *details])
 

@@ -14,7 +14,9 @@ from errandry.core.times import TimeWords
 from errandry.core.tool import Need
 
 When = Annotated[str, Meta(description="In the owner's words, such as Friday 3pm or weekdays at 9")]
-OnlyIf = Annotated[str, Meta(description="A shell command run first: exit 0 goes on, 1 skips")]
+OnlyIf = Annotated[
+    str, Meta(description="A shell command: exit 0 goes on, 1 skips. Keep its files in /folders")
+]
 Bound = Annotated[str | float, Meta(description="Such as 600 or 600 EUR")]
 Until = Annotated[str, Meta(description="An end or a length, such as Friday or 7 days")]
 OnNews = Annotated[str, Meta(description="What to do on news. Leave out to just tell the owner")]
