@@ -92,6 +92,8 @@ class Callouts:
         moves = [a.CursorMoved(key, one.cursor) for key, one in good.items() if one.cursor]
         now = self._ledger.standing.cursors
         if any(cursors.get(move.account) != now.get(move.account) for move in moves):
+            if op.lasting:  # It has happened, whatever becomes of its cursor.
+                return result, []
             raise ErrandryError("Another task has just read on from the same place.")
         return result, [move for move in moves if move.body != now.get(move.account)]
 
