@@ -184,7 +184,7 @@ async def open_host(
             reading=Reading(ledger, sandbox),
             schedules=Schedules(ledger, sandbox),
             routines=RoutineOperations(ledger, sandbox, catalog, routines, rounds, keeper),
-            hooks=Hooks(ledger, vault, routines, rounds),
+            hooks=Hooks(ledger, vault, catalog, routines, rounds),
             goals=Goals(ledger, sandbox, catalog, routines, rounds),
             suggestions=Suggestions(ledger, routines, tasks),
             notices=Notices(ledger),
@@ -193,6 +193,7 @@ async def open_host(
         )
         stack.enter_context(ledger.listening(folders.spread))
         stack.enter_context(ledger.observing(budgets.observe))
+        await stack.enter_async_context(operations.hooks.running())
         await stack.enter_async_context(driver.driving())
         await stack.enter_async_context(keeper.keeping())
         await stack.enter_async_context(hub.running())

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from errandry.api import shapes as s
 from errandry.api.feed import Sent
+from errandry.api.hooks import Refused
 from errandry.api.openapi import document
 from errandry.api.routes import Operations
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound
@@ -76,6 +77,11 @@ def _endpoint(function: Callable[..., Any]) -> Callable[[Request], Awaitable[Res
                 events = (_event(sent) async for sent in result)
                 return StreamingResponse(events, 200, _HEADERS, "text/event-stream")
             return _json(await result if inspect.isawaitable(result) else result)
+        except Refused as error:
+            response = _json(s.Problem(str(error)), error.status)
+            if error.retry_after:
+                response.headers["retry-after"] = str(error.retry_after)
+            return response
         except ErrandryError as error:
             return _json(s.Problem(str(error)), _STATUS.get(type(error), 503))
         except ClientDisconnect:
@@ -100,6 +106,8 @@ async def _arguments(function: Callable[..., Any], request: Request) -> dict[str
         try:
             if name == "content":
                 found[name] = request.stream()
+            elif name == "headers":
+                found[name] = request.headers
             elif name == "body":
                 found[name] = msgspec.json.decode(await _body(request), type=parameter.annotation)
             elif name in given:

@@ -41,13 +41,15 @@ def document(routes: Sequence[tuple[str, str, Callable[..., Any]]]) -> dict[str,
                 operation["requestBody"] = {"content": json_of(parameter.annotation)}
             elif name == "content":
                 operation["requestBody"] = {"content": {"application/octet-stream": {}}}
-            else:
+            elif name != "headers":
                 place = "path" if f"{{{name}}}" in path else "query"
                 required = parameter.default is parameter.empty
                 described = {"name": name, "in": place, "required": required}
                 operation["parameters"].append(
                     {**described, "schema": schema(parameter.annotation)}
                 )
+        if not path.startswith("/api/"):
+            operation["security"] = []
         paths.setdefault(path, {})[method.lower()] = operation
 
     schemas, components = msgspec.json.schema_components(

@@ -25,12 +25,8 @@ Row = tuple[float, bool, str]  # the start, whether it has a time of day, and th
 @final()
 def work(args: Agenda, job: Job, link: Link) -> Result:
     survey: Survey[Row] = Survey.of(args.period, job)
-    zone, words = ZoneInfo(job.zone), _folded(args.words).split()
-    found = [
-        each
-        for each in survey.sightings(args.calendar, link, zone)
-        if not words or _has_all(each.event, words)
-    ]
+    zone = ZoneInfo(job.zone)
+    found = with_words(survey.sightings(args.calendar, link, zone), args.words)
     own = own_addresses(link) if any(each.event.declined for each in found) else []
     found.sort(key=lambda each: (instant(each.event.start, zone), not each.event.all_day))
     # One more than is shown tells where the list stops.
@@ -54,10 +50,19 @@ def gather(args: Agenda, job: Job) -> Result:
     return Result("\n".join(lines))
 
 
+def with_words(found: list[Sighting], text: str) -> list[Sighting]:
+    words = _folded(text).split()
+    return [each for each in found if not words or _has_all(each.event, words)]
+
+
+def briefly(event: Event, zone: ZoneInfo) -> str:
+    brief = replace(event, summary=_field(event.summary), location=_field(event.location))
+    return shown(brief, zone)
+
+
 def _row(seen: Sighting, own: list[str], zone: ZoneInfo) -> Row:
     event = seen.event
-    brief = replace(event, summary=_field(event.summary), location=_field(event.location))
-    fields = [shown(brief, zone), _field(seen.calendar)]
+    fields = [briefly(event, zone), _field(seen.calendar)]
     fields += ["declined"] * declined(event, own) or ["with guests"] * bool(event.attendees)
     line = f"- {' | '.join(fields)} | id {seen.id}"
     return instant(event.start, zone).timestamp(), not event.all_day, line

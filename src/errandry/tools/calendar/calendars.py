@@ -93,7 +93,7 @@ class Calendars:
 
     def id_of(self, url: Url, slot: str = "") -> EventId:
         """From the path, since iCloud cannot search by UID."""
-        return EventId(self.account.tag, _short(parent(url)) + digest(place(url), 10), slot)
+        return EventId(self.account.tag, event_key(url), slot)
 
     def find(self, wanted: EventId, now: datetime) -> tuple[Collection, Item]:
         for calendar in self.all:
@@ -110,6 +110,10 @@ class Calendars:
         start, end = near - timedelta(days=2), near + timedelta(days=2 if slot else 90)
         yield from (item.url for item in self.dav.events(calendar, start, end, data=False))
         yield from self.dav.members(calendar)
+
+
+def event_key(url: Url) -> str:
+    return _short(parent(url)) + digest(place(url), 10)
 
 
 def _short(calendar: Url) -> str:

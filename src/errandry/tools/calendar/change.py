@@ -110,13 +110,13 @@ def work(args: Change | Delete, job: Job, link: Link) -> Result:
         return Draft(revised.kept, "\n".join(filter(None, lines)))
 
     if not splits:
-        return Result(writer.write(MAIN, plan.url, plan.audience, make))
+        return writer.result(writer.write(MAIN, plan.url, plan.audience, make))
     added = writer.write(REST, rest_url, plan.audience, make_rest)
     try:
-        return Result(writer.write(MAIN, plan.url, plan.audience, make))
+        return writer.result(writer.write(MAIN, plan.url, plan.audience, make))
     except (ToolError, InvalidInput) as error:
         writer.forget(MAIN)
-        return Result(
+        return writer.result(
             "Only half was done: the changed occurrences were added as a new series, but the old "
             f"series could not be ended, so both are in the calendar. {error} {added}"
         )

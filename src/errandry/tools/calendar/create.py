@@ -73,7 +73,7 @@ def work(args: Create, job: Job, link: Link) -> Result:
         facts["Warning"] = past_warning(plan.edit, now_of(job))
         return Draft(event, f"Added to the calendar {plan.name!r}.\n{listed(facts)}")
 
-    return Result(writer.write(MAIN, url, plan.audience, make))
+    return writer.result(writer.write(MAIN, url, plan.audience, make))
 
 
 def uid_of(job: Job) -> str:

@@ -15,12 +15,13 @@ from msgspec import Struct
 from errandry.core.accounts import Link
 from errandry.core.errors import ErrandryError, InvalidInput, ToolError
 from errandry.core.http import Url
-from errandry.core.tool import Finding, Job
+from errandry.core.tool import Finding, Job, Result
 from errandry.formats.dav import Dav, Item, parent
 from errandry.formats.event.merge import Version
 from errandry.formats.event.stored import StoredEvent
-from errandry.tools.calendar.calendars import digest
+from errandry.tools.calendar.calendars import digest, event_key
 from errandry.tools.calendar.guests import Audience
+from errandry.tools.calendar.journal import Journal, times_of
 
 MAX_EVENT_BYTES = 450_000  # so that two versions fit in one mark
 MAIN, REST = "event", "rest"  # a call that splits a series writes the rest first
@@ -51,6 +52,13 @@ class Writer:
     def __init__(self, job: Job, link: Link) -> None:
         self._link, self._key, self._marks = link, job.key, dict(job.marks)
         self.dav, self.zone = Dav(link.http), ZoneInfo(job.zone)
+        self._journal = Journal.read(job.cursor)
+
+    def result(self, text: str) -> Result:
+        """With this call's writes added to the account's journal."""
+        writes = filter(None, map(self.marked, (MAIN, REST, f"undo.{MAIN}", f"undo.{REST}")))
+        times = {event_key(one.url): times_of(one.after.encode(), self.zone) for one in writes}
+        return Result(text, cursor=self._journal.after(times))
 
     def witness(self, name: str) -> str:
         return digest(self._key + name, 12)

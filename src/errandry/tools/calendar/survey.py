@@ -16,6 +16,7 @@ from errandry.formats.dav import Collection
 from errandry.formats.event.stored import key_of
 from errandry.formats.when.reading import read_period
 from errandry.tools.calendar.calendars import Calendars, digest, now_of, same_name, slot_of
+from errandry.tools.calendar.guests import declined, own_addresses
 from errandry.tools.calendar.spec import EventId
 
 MAX_PERIOD_DAYS = 3700
@@ -31,6 +32,7 @@ class Sighting(NamedTuple):
     event: Event
     id: EventId
     calendar: str
+    stored: bytes = b""  # the whole of its series, unless it is from a feed
 
 
 class Survey(Struct, Generic[Row]):
@@ -101,8 +103,8 @@ class Survey(Struct, Generic[Row]):
                 raise ToolError(f"There are over {MAX_EVENTS:,} events. Ask for a shorter period.")
             series = calendars.id_of(item.url)
             for event in agenda.events:
-                slot = slot_of(event)
-                yield Sighting(event, EventId(series.tag, series.event, slot), calendar.name)
+                its_id = EventId(series.tag, series.event, slot_of(event))
+                yield Sighting(event, its_id, calendar.name, item.data)
 
     def _doubt(self, calendar: str, notes: Sequence[str]) -> None:
         self.doubts += [f"In {calendar!r}: {note}" for note in notes]
@@ -137,6 +139,16 @@ def combined(kind: type[Survey[Row]], period: str, name: str, job: Job) -> Surve
             lines.append(f"Found no calendar {name!r}, only {', '.join(map(repr, whole.names))}.")
         raise ToolError("\n".join(lines) or "The connected accounts have no calendars.")
     return whole
+
+
+def attended(start: float, end: float, link: Link, zone: ZoneInfo) -> list[Sighting]:
+    """The events that are neither cancelled nor declined. Fails unless every calendar answers."""
+    survey = Survey[None](datetime.fromtimestamp(start, zone), datetime.fromtimestamp(end, zone))
+    found = [one for one in survey.sightings("", link, zone) if one.event.status != "cancelled"]
+    if survey.gaps:
+        raise ToolError(f"Could not read {'; '.join(survey.gaps)}")
+    own = own_addresses(link) if any(one.event.declined for one in found) else []
+    return [one for one in found if not declined(one.event, own)]
 
 
 def feed_id(link: Link, event: Event) -> EventId:

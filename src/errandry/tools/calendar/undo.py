@@ -37,7 +37,7 @@ def undo(args: object, job: Job, link: Link) -> Result:
             if not done:
                 raise
             done.append(f"The series that was split off from it is still there. {error}")
-    return Result("\n".join(done))
+    return writer.result("\n".join(done))
 
 
 class _Undoing:
