@@ -217,6 +217,8 @@ def test_switching_quiet_hours_off_lets_go_of_what_they_held(play):
 def test_with_no_channel_nothing_is_written_and_the_first_one_gets_one_digest(play):
     @play
     async def _(office):
+        ancient = office.tell()
+        office.now += 8 * 24 * HOUR
         office.tell("trouble", routine="shy")
         office.ledger.arrange(
             *(office.queued(quote="𝒳\n" * 900, routine="loud") for _ in range(402))
@@ -230,7 +232,7 @@ def test_with_no_channel_nothing_is_written_and_the_first_one_gets_one_digest(pl
         await office.later(48 * HOUR)
         assert heads(phone) == ["Digest of 403 notices:"]
         assert "And 393 more." in phone.texts[0]
-        assert office.ledger.notices.next_due(0) is None
+        assert office.ledger.notices.due(office.now, 9) == [ancient]
 
 
 def test_a_channel_that_was_down_for_long_gets_one_digest_and_the_others_miss_nothing(play):

@@ -147,6 +147,7 @@ def test_a_notice_and_its_labels_stay_in_a_chat_only_for_a_while(alone, model):
             await later(host, clock, 20 * HOUR)
             assert await given("other") == ([], [])
             assert await given() == (["here"], ["mail:home"])
+            alert("said", topic="reply")
             await later(host, clock, 3 * HOUR)
             assert await given() == ([], [])
 

@@ -17,6 +17,8 @@ MAX_NOTICES, MAX_CHARS, MAX_ANSWERED_CHARS = 5, 8000, 12_000
 RECENT_SECONDS, UNANSWERED_SECONDS = 6 * 3600, 48 * 3600
 _LOOKED_AT = 50
 _LEAST_CHARS = 300
+# These drop out with their turns. Each reply would else hand its labels on to the next, for ever.
+_CONVERSATION = ("reply", "card", "question")
 
 
 @dataclass
@@ -37,8 +39,8 @@ def context_for(
     recent = [one for one in _recent(ledger, chat) if one.id != about] if chat else []
     if channel:  # Whoever writes there has what was sent before their eyes.
         context.events += [Seen(one.id) for one in recent if one.parts_on(channel)]
-    told = (one for one in recent if not one.is_decision and one.task not in turns)
-    for _, notice in zip(range(MAX_NOTICES), told, strict=False):
+    told = [one for one in recent if one.topic not in _CONVERSATION and one.task not in turns]
+    for notice in told[:MAX_NOTICES]:
         if room >= _LEAST_CHARS:
             note = _note(
                 ledger, notice, room * 3 // 4, "It is background, and asks nothing of you."

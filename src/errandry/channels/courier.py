@@ -15,6 +15,7 @@ from errandry.core.errors import ErrandryError
 from errandry.core.notice import Closed, Excused, Notice, Queued
 from errandry.ledger.ledger import Ledger, SideEvent
 
+BACKLOG_SECONDS = 7 * 86400  # What is older when a first channel is added stays in the inbox.
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
 _EXIT_SECONDS = 15  # A command does not hang on a dead channel.
 
@@ -94,17 +95,18 @@ class Courier:
             channels = self._hub.active()
             self._has_channels = bool(channels)
             self._drop_the_removed()
-            while channels and (due := self._due()):
+            while channels and (due := self._due(channels)):
                 await self._sort(due, channels)
             for key in (one.id for one in channels if one.id not in self._emptying):
                 box = self._outboxes.get(key)
                 if box and box.waiting and box.retry_at <= self._ledger.now():
                     self._empty(key, box)
 
-    def _due(self) -> list[Notice]:
+    def _due(self, channels: Sequence[c.Channel]) -> list[Notice]:
         """One batch of what is due, and in no outbox yet."""
         known = {key for box in self._outboxes.values() for key in box.waiting}
-        ids = self._book.due(self._ledger.now(), len(known) + BATCH)
+        since = min(one.made_at for one in channels) - BACKLOG_SECONDS
+        ids = self._book.due(self._ledger.now(), len(known) + BATCH, after=since)
         return [self._book.get(key) for key in ids if key not in known]
 
     async def _sort(self, due: Sequence[Notice], channels: Sequence[c.Channel]) -> None:
