@@ -143,3 +143,12 @@ def a_triggers_life(owner, cli, tmp_path):
     edited = cli("trigger", "edit", made["id"], "--errand", "File it.", "--json")
     assert (edited["errand"], edited["private_sources"]) == ("File it.", ["share:inbox"])
     assert "errandry connect mail" in cli("trigger", "add", "mail", code=1)
+
+    hook = cli("trigger", "add", "webhook", "--errand", "Look at the build.", "--no-pay", "--json")
+    shown = cli("trigger", "show", hook["id"])
+    assert "Looks at calls of its webhook" in squeezed(shown)
+    assert hook["secret"] not in shown
+    assert cli("trigger", "secret", hook["id"], "--json")["secret"] != hook["secret"]
+    assert "nothing to check" in cli("trigger", "run", hook["id"], code=1)
+    assert "no times" in cli("trigger", "edit", hook["id"], "--when", "daily", code=1)
+    assert "no filter" in cli("trigger", "add", "webhook", "--contains", "red", code=2)

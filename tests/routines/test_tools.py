@@ -188,3 +188,47 @@ def test_a_private_task_is_asked_before_it_watches_a_url_that_it_made_up(
             assert [request.path for request in site.requests] == ["/rate"]
 
     asyncio.run(main())
+
+
+def test_a_command_and_a_folder_are_watched_until_the_model_pauses_and_ends_them(
+    alone, model, tmp_path
+):
+    (inbox := tmp_path / "inbox").mkdir()
+
+    def steer(*actions):
+        def step(messages):
+            ids = dict(re.findall(r"(watch|trigger) (\w+) \(", last_result(messages)))
+            return [call("routine_change", id=ids[kind], **how) for kind, how in actions]
+
+        return step
+
+    async def main():
+        clock = Clock()
+        async with hosted(alone.env, clock=clock) as host:
+            await host.operations.setup.share(shapes.NewShare(str(inbox)))
+            count = "ls /shared/inbox | wc -l"
+            model.script(
+                [
+                    call("watch_command", command=count, above=5, how_often="day", until="a week"),
+                    call("trigger_add", on="file", folder="inbox", pattern="*.pdf"),
+                ]
+            )
+            await run(host)
+            await settle(host)
+            (inbox / "bill.pdf").write_text("Pay up.")
+            model.script(
+                call("routine_list"),
+                steer(("watch", {"action": "pause", "above": "0"}), ("trigger", {"action": "end"})),
+            )
+            await run(host)
+            await later(host, clock, DAY)
+            assert [pair for pair in told(host) if pair[0] == "news"] == []
+
+            model.script(call("routine_list"), steer(("watch", {"action": "resume"})))
+            await run(host)
+            await settle(host)
+            assert "(paused" in model.results[0]
+            news = [quote for topic, quote in told(host) if topic == "news"]
+            assert news == ["1\n\nIt is what the command printed."]
+
+    asyncio.run(main())

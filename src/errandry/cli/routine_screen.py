@@ -20,7 +20,7 @@ def print_list(routines: Sequence[s.RoutineView], empty: str) -> None:
         _heading(one)
         when = next((f.text for f in one.terms if f.label in ("When", "Checks")), "")
         short = _width() - _LABEL_COLUMNS - 2
-        _fields([("When", when), ("Value", line(one.value or "", short)), *_state(one)])
+        print_fields([("When", when), ("Value", line(one.value or "", short)), *_state(one)])
     if not routines:
         click.echo(empty)
 
@@ -30,7 +30,7 @@ def print_routine(one: s.RoutineView) -> None:
     terms = [(f.label, f.text) for f in one.terms if f.label != "Reminder" or _cut(one)]
     grants = sorted(f"{g.tool} {g.destination or g.account} ({g.id})" for g in one.grants)
     budget = f"{one.daily_steps:,} model calls and ${one.daily_spend:.2f} a day"
-    _fields(
+    print_fields(
         [
             *terms,
             *_value(one),
@@ -47,7 +47,7 @@ def print_routine(one: s.RoutineView) -> None:
 def print_check(one: s.RoutineView, news: Sequence[str]) -> None:
     _heading(one)
     told = "\n".join(news) or "nothing" * (not one.trouble)
-    _fields([*_value(one), ("News", _first_lines(told)), *_state(one)])
+    print_fields([*_value(one), ("News", _first_lines(told)), *_state(one)])
 
 
 def print_history(history: s.History) -> None:
@@ -110,7 +110,7 @@ def _state(one: s.RoutineView) -> list[tuple[str, str]]:
     ]
 
 
-def _fields(fields: Iterable[tuple[str, str]]) -> None:
+def print_fields(fields: Iterable[tuple[str, str]]) -> None:
     room = max(20, _width() - _LABEL_COLUMNS - 2)
     for label, text in fields:
         rows = (

@@ -19,8 +19,6 @@ def add_routine(session: Session, kind: Kind, options: Options, as_json: bool) -
     new = s.NewRoutine(kind=kind, **request_fields(options))
     view = session.call("POST", "/api/routines", s.RoutineView, new)
     print_json(view) if as_json else print_routine(view)
-    if not session.hosting:  # A command that hosts says so as it ends.
-        _warn_if_down(session, view)
 
 
 def edit_routine(session: Session, routine: str, options: Options, as_json: bool) -> None:
@@ -118,10 +116,10 @@ def run(session: Session, routine: str, as_json: bool) -> None:
 def _change_state(session: Session, method: str, target: str, as_json: bool) -> None:
     view = session.call(method, target, s.RoutineView)
     print_json(view) if as_json else print_list([view], "")
-    _warn_if_down(session, view)
 
 
 def _warn_if_down(session: Session, *views: s.RoutineView) -> None:
+    """After one is added or resumed, the host says this itself."""
     active = any(view.state == "active" for view in views)
     if active and not session.call("GET", "/api/status", Status).daemon:
         tell("Errandry is not up, so nothing will run until you start `errandry up`.")

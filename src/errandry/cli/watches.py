@@ -4,9 +4,14 @@ from typing import Any, get_args
 
 import click
 
+from errandry.api.hook_shapes import Hook, NewHook
+from errandry.api.routine_shapes import RoutineView
 from errandry.cli import routine_options as o
+from errandry.cli.routine_screen import print_fields, print_routine
 from errandry.cli.routine_verbs import add_routine, add_verbs, edit_routine
-from errandry.cli.session import Session, with_session
+from errandry.cli.session import Session, path, with_session
+from errandry.cli.terminal import print_json, tell
+from errandry.core.conditions import Wanted
 from errandry.core.sources import Arrival, Web
 
 
@@ -59,7 +64,7 @@ def trigger() -> None:
 
 
 @trigger.command("add")
-@click.argument("what", metavar="WHAT", type=click.Choice(get_args(Arrival)))
+@click.argument("what", metavar="WHAT", type=click.Choice([*get_args(Arrival), "webhook"]))
 @click.argument("folder", required=False)
 @o.arrivals
 @o.words
@@ -75,7 +80,10 @@ def add_trigger(session: Session, what: str, as_json: bool, **options: Any) -> N
 
     WHAT is mail, event, calendar, webhook, or file with a FOLDER such as /shared/inbox.
     """
-    add_routine(session, "trigger", options | {"what": what}, as_json)
+    if what == "webhook":
+        _add_hook(session, options, as_json)
+    else:
+        add_routine(session, "trigger", options | {"what": what}, as_json)
 
 
 @trigger.command("edit")
@@ -92,6 +100,37 @@ def add_trigger(session: Session, what: str, as_json: bool, **options: Any) -> N
 def edit_trigger(session: Session, routine: str, as_json: bool, **options: Any) -> None:
     """Change one. An empty value, as in --subject '', clears."""
     edit_routine(session, routine, options, as_json)
+
+
+@trigger.command()
+@click.argument("routine", metavar="ID")
+@with_session(works=True)
+def secret(session: Session, routine: str, as_json: bool) -> None:
+    """Give a webhook a new secret. The old one stops working at once."""
+    _print_hook(session.call("POST", path("/api/hooks/{}/secret", routine), Hook), as_json)
+
+
+def _add_hook(session: Session, options: o.Options, as_json: bool) -> None:
+    fields = o.request_fields(options)
+    check, condition = fields.pop("check"), fields.pop("condition")
+    if check or condition != Wanted() or fields.keys() - set(NewHook.__struct_fields__):
+        raise click.UsageError(
+            "A webhook takes all that it is sent: it has no filter and no times."
+        )
+    hook = session.call("POST", "/api/hooks", Hook, NewHook(**fields))
+    if not as_json:
+        print_routine(session.call("GET", path("/api/routines/{}", hook.id), RoutineView))
+    _print_hook(hook, as_json)
+
+
+def _print_hook(hook: Hook, as_json: bool) -> None:
+    if as_json:
+        print_json(hook)
+        return
+    print_fields(
+        [("Path", f"{hook.path}, at the address of `errandry up`"), ("Secret", hook.secret)]
+    )
+    tell("The secret is shown only now. Sign with it as Standard Webhooks or GitHub does.")
 
 
 add_verbs(watch, "watch")
