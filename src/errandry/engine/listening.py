@@ -25,7 +25,7 @@ from errandry.ledger.ledger import Ledger, SideEvent
 from errandry.sentinel.decide import Case
 
 _LONGEST_WAIT = 29 * 60  # RFC 2177
-_FIRST_RETRY, _LONGEST_RETRY, _RETRY_AFTER_REFUSAL = 20, 15 * 60, 6 * 3600
+_FIRST_RETRY, _LONGEST_RETRY, _RETRY_AFTER_REFUSAL = 20, 5 * 60, 3600
 _BURST, _LONGEST_BREATH = 5, 30
 _OF_STATUS = (r.Made, r.Changed, r.Paused, r.Resumed, r.Ended)
 

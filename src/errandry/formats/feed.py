@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from errandry.core.errors import InvalidInput
 from errandry.core.http import Url
+from errandry.formats.markup import BLOCKS, names
 from errandry.formats.text import visible
 
 MAX_ENTRIES = 10_000
@@ -28,7 +29,8 @@ _TAG = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1\s*>|\Z)|</?([a-z][a-z0-9]*)(?:[\s/][^<>]*)?>",
     re.DOTALL | re.IGNORECASE,
 )
-_INLINE = frozenset(("a", "b", "code", "em", "i", "span", "strong", "sub", "sup", "u"))
+_INLINE = names("a abbr b cite code del em font i ins mark q s small span strong sub sup time tt u")
+_BREAKS = BLOCKS | names("audio br iframe img picture script source style td th video")
 
 
 class Entry(Struct, frozen=True):
@@ -51,7 +53,8 @@ class Feed(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        head = " ".join(filter(None, ("Feed:", self.title, f"({len(self.entries):,} entries)")))
+        count = "1 entry" if len(self.entries) == 1 else f"{len(self.entries):,} entries"
+        head = f"Feed: {self.title or 'untitled'} ({count})"
         return "\n\n".join((head, *map(str, self.entries)))
 
 
@@ -155,16 +158,16 @@ def _entry(item: Element, base: str) -> Entry:
     )
 
 
-def _children(parent: Element, *names: str) -> list[Element]:
+def _children(parent: Element, *wanted: str) -> list[Element]:
     """By name, and those of the parent's own namespace first: <title> before <itunes:title>."""
     own = parent.tag.rpartition("}")[0]
     found = [(one.tag.rpartition("}"), one) for one in parent]
-    named = [(names.index(tag[2]), tag[0] != own, one) for tag, one in found if tag[2] in names]
+    named = [(wanted.index(tag[2]), tag[0] != own, one) for tag, one in found if tag[2] in wanted]
     return [one for *_, one in sorted(named, key=lambda each: each[:2])]
 
 
-def _words(parent: Element, *names: str) -> str:
-    for one in _children(parent, *names):
+def _words(parent: Element, *wanted: str) -> str:
+    for one in _children(parent, *wanted):
         text = (" " if len(one) else "").join(one.itertext())
         marked_up = one.get("type", "text" if "/Atom}" in one.tag else "html").endswith("html")
         if words := (_plain(text) if marked_up and not len(one) else text).strip():
@@ -174,7 +177,10 @@ def _words(parent: Element, *names: str) -> str:
 
 def _plain(markup: str) -> str:
     def gap(tag: re.Match[str]) -> str:
-        return "" if (tag[2] or "").lower() in _INLINE else " "
+        name = (tag[2] or "").lower()
+        if name in _INLINE:
+            return ""
+        return tag[0] if name and name not in _BREAKS else " "  # The T of Vec<T> is no tag.
 
     return html.unescape(_TAG.sub(gap, markup[:_MARKUP_CHARS]))
 

@@ -30,10 +30,10 @@ def wait(args: Arrivals, job: Job, link: Link) -> Reading:
             cursor, left = f"{inbox.tag}.{inbox.next_uid}", end - time.monotonic()
             if cursor != job.cursor or left <= 0:
                 return Reading(cursor=cursor)
-            _idle(box.client.socket(), min(left, _ROUND_SECONDS))
+            idle(box.client.socket(), min(left, _ROUND_SECONDS))
 
 
-def _idle(server: socket.socket, seconds: float) -> None:
+def idle(server: socket.socket, seconds: float) -> None:
     """The library's own polls the socket, and so misses news that came with the go-ahead."""
     end, come = time.monotonic() + seconds, False
     server.sendall(_TAG + b" IDLE\r\n")

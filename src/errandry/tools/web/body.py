@@ -13,7 +13,7 @@ from errandry.formats.packing import GZIP, inflate
 from errandry.formats.text import capped, decode, visible
 
 MAX_LAYERS = 3
-_FEED = re.compile(r"<(?:\w+:)?(?:rss|feed)[\s>]|purl\.org/rss/|jsonfeed\.org")
+_FEED = re.compile(r"\s*(?:\{.*jsonfeed\.org|(?=<).*(?:[<:](?:rss|feed)[\s>]|/rss/1))", re.DOTALL)
 
 
 def read_body(response: HttpResponse) -> Result:
@@ -22,7 +22,7 @@ def read_body(response: HttpResponse) -> Result:
     if image := read_image(data):
         return Result(f"An image ({image.media_type}, {len(data):,} bytes).", images=(image,))
     text = text_of(response, data)
-    if _FEED.search(text[:2000]) and not looks_like_html(text):
+    if _FEED.match(text[:2000]) and not looks_like_html(text):
         from errandry.formats.feed import read_feed
 
         with contextlib.suppress(InvalidInput):  # A broken one is still worth reading as it is.
