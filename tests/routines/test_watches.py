@@ -72,8 +72,10 @@ def test_the_model_is_woken_only_by_news_and_a_failed_fetch_moves_nothing(alone,
 
 def test_a_watch_that_loses_its_value_says_so_once_and_again_when_it_is_back(alone, model, servers):
     async def play(host, clock, site, price):
-        make(host, "watch", every(host, HOUR), probe=price)
-        await settle(host)
+        make(host, "watch", every(host, HOUR, start=int(clock()) + DAY), probe=price)
+        await later(host, clock, DAY - HOUR)
+        assert site.requests == []
+        await later(host, clock, HOUR)
         site.pages["/"] = Response('{"cost": 1}')
         for _ in range(2):
             await later(host, clock, HOUR)

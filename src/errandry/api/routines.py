@@ -160,7 +160,7 @@ class RoutineOperations:
         """A first check always leaves an event, so that is what is waited for."""
         routine = self._routines.get(key)
         looks = routine.terms.probe and routine.terms.kind != "schedule"
-        if looks and routine.status == "active" and routine.look.at is None:
+        if looks and routine.due_at == 0 and routine.look.at is None:
             with self._hearing(key) as heard, contextlib.suppress(TimeoutError):
                 self._keeper.nudge(key)
                 async with asyncio.timeout(_FIRST_CHECK_SECONDS):

@@ -151,9 +151,8 @@ class Routine(Struct, frozen=True, omit_defaults=True):
         through, timing = max(at, self.through), self.terms.timing
         slotted = timing and self.terms.kind == "schedule"
         next_slot = timing.next_after(through) if timing and slotted else None
-        return replace(
-            self, through=through, next_slot=next_slot, look=replace(self.look, next_at=0)
-        )
+        look = replace(self.look, next_at=_first_check(self.terms, at))
+        return replace(self, through=through, next_slot=next_slot, look=look)
 
     def _past(self, first: int, last: int) -> Self:
         if first <= self.through:
@@ -165,7 +164,9 @@ class Routine(Struct, frozen=True, omit_defaults=True):
         labels, limits = self.labels | event.labels, self.limits.narrowed(event.limits)
         now = replace(self, terms=new, labels=labels, limits=limits)
         if (new.probe, new.condition) != (old.probe, old.condition):
-            now = replace(now, reading=None, baseline=None, look=Look())
+            now = replace(
+                now, reading=None, baseline=None, look=Look(next_at=_first_check(new, at))
+            )
         if new.probe != old.probe:
             now = replace(now, cursor="", failures=0, trouble="")
         return now._counting_from(at) if new.timing != old.timing else now
@@ -191,3 +192,9 @@ class Routine(Struct, frozen=True, omit_defaults=True):
         if self.terms.errand:
             return replace(self, pending=self.pending + news)
         return replace(self, acted_at=at)
+
+
+def _first_check(terms: Terms, now: float) -> float:
+    """At once, unless its start is still to come."""
+    start = terms.timing.start if terms.timing else None
+    return start if start and start > now else 0

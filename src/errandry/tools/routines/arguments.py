@@ -1,5 +1,6 @@
 """What the routine tools take, and the terms that each call asks for."""
 
+from abc import abstractmethod
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -46,8 +47,8 @@ class _Running(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     edit_calendar: bool = False
     account: Annotated[str, Meta(description="Only if several fit: mail:NAME, calendar:NAME")] = ""
 
-    def terms(self) -> Terms:
-        raise NotImplementedError
+    @abstractmethod
+    def terms(self) -> Terms: ...
 
     def needs(self) -> tuple[Need, ...]:
         accounts = self._account("mail"), self._account("calendar")
@@ -87,8 +88,8 @@ class _Looking(_Running, frozen=True, kw_only=True):
     until: Until = ""
     errand: OnNews = ""
 
-    def source(self) -> Source:
-        raise NotImplementedError
+    @abstractmethod
+    def source(self) -> Source: ...
 
     def times(self) -> TimeWords:
         often = self.how_often.strip() or self.source().way.usually

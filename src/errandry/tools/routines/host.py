@@ -31,7 +31,7 @@ def add(args: New, desk: Desk) -> Result:
     if timing != terms.timing:
         remarks.append(f"It was to be due {in_words(terms.timing)}, so it is due right away.")
     made = desk.routines.add(replace(terms, timing=timing))
-    if terms.kind == "watch":
+    if terms.kind == "watch" and made.due_at == 0:
         remarks.append("The first check is made now. If the condition holds already, that is news.")
     remarks.append("It goes on by itself. Do not wait for it, or do its work now.")
     return Result("\n".join([f"The {made.name} is set up.", *_terms(made, desk), *remarks]))
