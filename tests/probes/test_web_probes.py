@@ -58,7 +58,16 @@ def test_a_probe_is_described_with_its_one_normalised_destination():
     assert describe("page_text", url=" Shop.test/kettle#top", near="Free\nslots") == Action(
         summary, (URL,)
     )
-    for path in ("", "a[", "a..b", "a[?(@.b<3)]", "a | min", "sum(a)", "x" * 501):
+    for path in (
+        "",
+        "a[",
+        "a..b",
+        "a[?(@.b<3)]",
+        "a | min",
+        "sum(a)",
+        "x" * 501,
+        f"a[b={' ' * 490}(",
+    ):
         with pytest.raises(InvalidInput, match="path"):
             describe("json_value", url=URL, path=path)
 

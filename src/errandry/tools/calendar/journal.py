@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec import Struct
 
+from errandry.core.errors import InvalidInput
 from errandry.formats.event.stored import StoredEvent, key_of
 from errandry.tools.calendar.calendars import digest
 
@@ -37,9 +38,13 @@ class Journal(Struct, frozen=True):
 
 def times_of(stored: bytes, zone: ZoneInfo) -> str:
     """A digest of when an event takes place, however a server respells it. Empty for none."""
-    if not stored:
-        return ""
-    event = StoredEvent(stored, zone)
+    try:
+        return _digest(StoredEvent(stored, zone)) if stored else ""
+    except (InvalidInput, OverflowError):  # One odd time must not fail a write that has been made.
+        return digest(stored.hex(), 8)
+
+
+def _digest(event: StoredEvent) -> str:
     facts = [
         f"{slot} {list(map(key_of, event.span(block)))} {block.text('STATUS') == 'CANCELLED'}"
         for slot, block in event.events().items()

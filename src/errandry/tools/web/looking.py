@@ -67,7 +67,9 @@ def words(args: PageText, job: Job) -> Reading:
             raise InvalidInput(f"it shows none. {_NEEDS_A_BROWSER}")
         if args.near.strip() and not (shown := around(shown, args.near)):
             raise InvalidInput(f"the words {args.near.strip()!r} are not on it")
-        if len(shown := steady(shown, args.near)) > MAX_VALUE_CHARS:
+        if len(shown) <= MAX_VALUE_CHARS:
+            shown = steady(shown, args.near)
+        if len(shown) > MAX_VALUE_CHARS:
             raise InvalidInput(
                 f"it has {len(shown):,} characters, and a watch keeps {MAX_VALUE_CHARS:,}. "
                 "Give as `near` a few words that stand only by the part that matters"

@@ -11,11 +11,11 @@ _QUOTED = r"""(?:"[^"]*"|'[^']*')"""
 _STEP = re.compile(
     rf"""
       (?:^|\.) (?P<name> {_QUOTED} | [^.\[\]()|"']+ )
-    | \.? \[ \s* (?:
+    | \.? \[ \s*+ (?:
         (?P<key> {_QUOTED} | -?[0-9]+ | \*? )
-      | \?? \s* \(? \s* (?:@\.)? (?P<field> [^\[\]()=<>!~\s"']+ ) \s* ==? \s*
-        (?P<wanted> {_QUOTED} | [^\[\]()&|"'=]+? ) \s* \)?
-    ) \s* \]
+      | \?? \s*+ \(? \s*+ (?:@\.)? (?P<field> [^\[\]()=<>!~\s"']+ ) \s*+ ==? \s*+
+        (?P<wanted> {_QUOTED} | [^\[\]()&|"'=]++ ) \s*+ \)?
+    ) \s*+ \]
     """,
     re.VERBOSE,
 )
@@ -58,7 +58,7 @@ def _dotted(text: str) -> tuple[str | Each, ...]:
                 'a["odd.key"], rates[code=EUR].value or min(flights[*].price).'
             )
         if found["field"]:
-            steps.append(Each(found["field"], _unquoted(found["wanted"])))
+            steps.append(Each(found["field"], _unquoted(found["wanted"].strip())))
         else:
             key = (found["name"] or found["key"]).strip()
             steps.append(Each() if key in ("*", "") else _unquoted(key))
