@@ -96,7 +96,7 @@ def test_a_hook_keeps_to_its_rate_and_its_secret_can_be_renewed_and_ends_with_it
                 async def content():
                     yield name.encode()
 
-                headers = standard(secret, name.encode(), name, clock())
+                headers = standard(secret, name.encode(), ascii(name), clock())
                 try:
                     return (
                         await host.operations.hooks.receive(hook.id, headers, content())
@@ -111,7 +111,8 @@ def test_a_hook_keeps_to_its_rate_and_its_secret_can_be_renewed_and_ends_with_it
             renewed = await host.operations.hooks.renew(hook.id)
             tries = ((hook, "late"), (renewed, "late"), (renewed, "0"))
             assert [await post(one.secret, name) for one, name in tries] == [401, "taken", "repeat"]
-            assert ("news", "late") in told(host)
+            assert await post(renewed.secret, "é\x1b\u200b\U000e0041 " + "x" * 2000) == "taken"
+            assert ("news", f"é {'x' * 1995}\n[Cut here: it has 2,005 characters.]") in told(host)
             assert len(list(alone.home.rglob("*.secret"))) == 1
             host.ledger.arrange(r.Ended(hook.id))
             assert await post(renewed.secret, "over") == 401

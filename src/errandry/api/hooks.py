@@ -30,6 +30,7 @@ MAX_TEXT_CHARS, MAX_NOTICE_CHARS = 16_000, 2000
 MAX_IN_A_MINUTE = 60
 REMEMBERED_EVENTS = 5000  # A delivery makes three at most, with its run.
 _BODY_SECONDS, _RETRY_SECONDS = 30, 60
+_SELECTORS = re.compile("[\ufe00-\ufe0f]{2,}|[\U000e0100-\U000e01ef]")
 _UNSIGNED = (
     "There is no such webhook, or the signature is missing or wrong, or its time is over "
     f"{TOLERANCE_SECONDS // 60} minutes off. Sign as Standard Webhooks or GitHub does."
@@ -185,12 +186,11 @@ async def _whole(content: AsyncIterator[bytes]) -> bytes:
 
 
 def _text(headers: Mapping[str, str], body: bytes, most: int) -> str:
-    from errandry.formats.text import visible
-
+    """Without the characters that a model would read and a person would not see."""
     text, event = body.decode(errors="replace"), headers.get("x-github-event", "")
     if text.startswith("payload=") and "urlencoded" in headers.get("content-type", ""):
         text = unquote_plus(text.removeprefix("payload="))
-    text = visible(text).strip() or "(an empty delivery)"
-    if len(text) > most:
-        text = f"{text[:most]}\n[Cut here: it has {len(text):,} characters.]"
+    cut = f"\n[Cut here: it has {len(text):,} characters.]" * (len(text) > most)
+    seen = (c for c in _SELECTORS.sub("", text[:most]) if c.isprintable() or c.isspace())
+    text = "".join(seen).strip() + cut or "(an empty delivery)"
     return f"GitHub event: {event}\n{text}" if re.fullmatch("[a-z_]{1,40}", event) else text
