@@ -79,7 +79,8 @@ class Channels:
         self._ledger.arrange(Added(key, two_way, None if known else address))
         for side in known.failing if known else ():
             self._vitals.recover(key, side)
-        return self.pair(key) if self._find(key).status == "pairing" else self.show(key)
+        invited = two_way and body.owner  # to a new place, in which no one is paired yet
+        return self.pair(key) if invited or self._find(key).status == "pairing" else self.show(key)
 
     def pair(self, channel: str) -> s.ChannelView:
         """Issue a pairing code. Whoever was heard on the channel no longer is."""
