@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from errandry.core.goal import Goal, Wish
+from errandry.core.goal_events import Basis, Outcome, Plan
 from errandry.core.limits import Limits
+from errandry.core.outlook import Outlook
 from errandry.core.routine import Routine, Terms
+from errandry.core.timing import Timing
 from errandry.core.tool import Tool
 
 
@@ -16,7 +20,7 @@ class RoutineDesk(Protocol):
 
     def get(self, routine: str) -> Routine: ...
 
-    def add(self, terms: Terms, serves: str = "") -> Routine:
+    def add(self, terms: Terms) -> Routine:
         """It gets the task's chat, limits and the owner's words, and the needs of this call.
 
         Its probe may name no URL but those of this call. A run may add only a reminder for once.
@@ -30,6 +34,31 @@ class RoutineDesk(Protocol):
     def resume(self, routine: str) -> None: ...
 
     def end(self, routine: str) -> None: ...
+
+
+class GoalDesk(Protocol):
+    """Labels flow as with routines. A goal's run sees and touches no other goal.
+
+    An empty `goal` is the one that the task is a run of, or else the only one.
+    """
+
+    def all(self) -> Sequence[Outlook]:
+        """Those that have not ended."""
+
+    def get(self, goal: str) -> Outlook: ...
+
+    def set(self, wish: Wish, review: Timing) -> Goal:
+        """It gets the task's chat, limits and the owner's words, and the needs of this call."""
+
+    def plan(self, goal: str, plan: Plan) -> int:
+        """Returns the number of the new version."""
+
+    def progress(self, goal: str, text: str, quote: str) -> Basis:
+        """`quote` is its evidence. The host finds where that stands, and so what it is worth."""
+
+    def step(self, goal: str, errand: str, timing: Timing | None) -> Routine: ...
+
+    def end(self, goal: str, outcome: Outcome, why: str) -> None: ...
 
 
 class Desk(Protocol):
@@ -49,6 +78,9 @@ class Desk(Protocol):
     def routines(self) -> RoutineDesk: ...
 
     @property
+    def goals(self) -> GoalDesk: ...
+
+    @property
     def tools(self) -> Sequence[Tool[Any]]: ...
 
     @property
@@ -63,6 +95,9 @@ class Desk(Protocol):
 
     def ask(self, question: str) -> None:
         """Put a question to the owner, and wait for the answer."""
+
+    def suggest(self, about: str, text: str, why: str) -> None:
+        """Only in a look for suggestions, and `about` an id in the news that it was woken for."""
 
     def narrow(self, limits: Limits) -> Limits:
         """Add limits to the task, and return those now in force."""

@@ -1,24 +1,67 @@
-"""What the runs of goals and suggestions are told."""
+"""What the runs of goals and suggestions are told, and what comes back from them."""
 
 from collections.abc import Sequence
 
 from errandry.core import events as e
+from errandry.core import goal_events as g
+from errandry.core.conversation import Note
+from errandry.core.goal import MAX_REMARK_CHARS, Goal, served_goal
+from errandry.core.notice import Queued, Words, notice_id
 from errandry.core.routine import Routine
 from errandry.core.task import Task
 from errandry.core.transcript import Transcript
+from errandry.engine import goal_errands
+from errandry.engine.goal_outlook import outlook
 from errandry.engine.routines import Routines
 from errandry.engine.runs import Brief
+from errandry.engine.suggestions import SUGGESTIONS, Suggesting
+from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
 
 class Briefing:
     def __init__(self, ledger: Ledger, routines: Routines) -> None:
-        self._ledger = ledger
+        self._ledger, self._suggesting = ledger, Suggesting(ledger, routines)
 
     def brief(self, routine: Routine) -> Brief | None:
-        return None
+        if routine.serves == SUGGESTIONS:
+            return self._suggesting.brief()
+        if (goal := self._served(routine)) is None:
+            return None
+        standing, now = self._ledger.standing, outlook(self._ledger, goal)
+        words, said = now.in_words(zone_of(standing.settings)), "This run serves a goal:"
+        fenced = Note(said, words, f"goal {goal.id}")
+        notes = [fenced if goal.labels.untrusted else Note(f"{said}\n{words}")]
+
+        granted = [one.scope.tool for one in standing.grants.values() if one.within == goal.key]
+        notes += [Note(goal_errands.MAY_EDIT)] * bool(granted)
+        reading = goal_errands.CALENDAR_READING if granted or now.follows_calendar else ()
+        tools = (*goal_errands.TOOLS[goal.role_of(routine.id)], *reading, *granted)
+        return Brief(tuple(notes), goal.labels, tools)
 
     def follow(
         self, task: Task, transcript: Transcript, events: Sequence[e.TaskEvent]
     ) -> list[SideEvent]:
-        return []
+        ended = next((event for event in events if isinstance(event, e.Ended)), None)
+        if ended is None or not task.routine:
+            return []
+        routine = self._ledger.routines.get(task.routine)
+        if (goal := self._served(routine)) is None:
+            return []
+        if any(step.routine == routine.id for step in goal.steps):
+            result = transcript.ending[:MAX_REMARK_CHARS]
+            return [g.StepEnded(goal.id, routine.id, task.id, ended.state, task.labels, result)]
+        if routine.id != goal.review:
+            return []
+        last = routine.status == "ended" and goal.status == "active"
+        return [*self._suggesting.hearing_of(goal), *[_unreviewed(goal)] * last]
+
+    def _served(self, routine: Routine) -> Goal | None:
+        key = served_goal(routine.serves)
+        return self._ledger.goals.find(key) if key else None
+
+
+def _unreviewed(goal: Goal) -> Queued:
+    said = f"Goal {goal.id} has had its last review. End it, or use `errandry goal resume`."
+    key, words = notice_id(goal.key, goal.review), Words(said, goal.aim.text)
+    return Queued(key, goal.chat, "trouble", labels=goal.labels, body=words)

@@ -15,8 +15,11 @@ from errandry.core.task import Task
 from errandry.core.tool import Tool
 from errandry.engine.catalog import StoredCall
 from errandry.engine.folders import named_folders
+from errandry.engine.goal_desk import TaskGoals
+from errandry.engine.goals import GoalKeeping
 from errandry.engine.routine_desk import TaskRoutines
 from errandry.engine.routines import Routines
+from errandry.engine.suggestions import Suggesting
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
@@ -50,6 +53,11 @@ class TaskDesk:
     def routines(self) -> TaskRoutines:
         return TaskRoutines(self.ledger, self.keeping, self.task, self.call, self.events, self.also)
 
+    @property
+    def goals(self) -> TaskGoals:
+        goals, needs = GoalKeeping(self.ledger, self.keeping), self.call.action.needs
+        return TaskGoals(self.ledger, goals, self.task, needs, self.events, self.also)
+
     def folders(self) -> Sequence[str]:
         folders = named_folders(self.ledger.standing)
         self.events.append(e.Labelled(functools.reduce(operator.or_, folders.values(), CLEAN)))
@@ -62,6 +70,10 @@ class TaskDesk:
         if self.task.asking:
             raise ToolError("Ask one question at a time.")
         self.events.append(e.Asked(question))
+
+    def suggest(self, about: str, text: str, why: str) -> None:
+        suggesting = Suggesting(self.ledger, self.keeping)
+        self.also.append(suggesting.suggesting(self.task, about, text, why))
 
     def narrow(self, limits: Limits) -> Limits:
         self.events.append(e.Limited(limits))

@@ -11,6 +11,7 @@ from errandry.core.labels import CLEAN
 from errandry.core.routine import Routine, Terms
 from errandry.core.task import Task
 from errandry.core.timing import Once
+from errandry.core.transcript import Transcript
 from errandry.engine import telling
 from errandry.engine.catalog import StoredCall
 from errandry.engine.routines import Routines
@@ -18,6 +19,11 @@ from errandry.ledger.ledger import Ledger, SideEvent
 
 MAX_MADE_BY_A_TASK = 100
 _ASKED_CHARS = 4000
+
+
+def asked_in(transcript: Transcript) -> str:
+    """What the owner has said in this task itself."""
+    return "\n".join(transcript.trail.words[len(transcript.request.earlier) :])[-_ASKED_CHARS:]
 
 
 @dataclass
@@ -41,12 +47,10 @@ class TaskRoutines:
         self.events.append(e.Labelled(found.labels))
         return found
 
-    def add(self, terms: Terms, serves: str = "") -> Routine:
+    def add(self, terms: Terms) -> Routine:
         task, transcript, action = self.task, self.ledger.transcript(self.task.id), self.call.action
         once = terms.timing is not None and isinstance(terms.timing.rule, Once)
-        if self._unattended and not (
-            once and terms.kind == "schedule" and (serves or not terms.errand)
-        ):
+        if self.task.unattended and not (once and terms.kind == "schedule" and not terms.errand):
             raise ToolError(
                 "This task is a run of something that is already set up, and that goes on by"
                 " itself. Do its work now. All that it can add is a reminder for one time."
@@ -54,13 +58,14 @@ class TaskRoutines:
         there = self.ledger.routines.all("active", "paused", chat=task.chat)
         if sum(routine.parent == task.id for routine in there) >= MAX_MADE_BY_A_TASK:
             raise ToolError(f"One task can set up {MAX_MADE_BY_A_TASK} things at most.")
-        said = transcript.trail.words[len(transcript.request.earlier) :]
-        terms = self.routines.checked(replace(terms, asked="\n".join(said)[-_ASKED_CHARS:]))
+        terms = self.routines.checked(replace(terms, asked=asked_in(transcript)))
         if not set(self.routines.looks_at(terms)) <= set(action.destinations):
             raise ToolError(f"{self.call.tool.name} named a URL that it had not declared.")
         for twin in there:
             if replace(twin.terms, asked=terms.asked) == terms and not action.needs:
                 raise ToolError(f"That is set up already, as the {twin.name}.")
+        # A reminder that a goal's run sets is paused and ended with that goal.
+        serves = self.routines.get(task.routine).serves if self.task.unattended else ""
         made, events = self.routines.making(
             terms, task.chat, action.needs, task.id, serves, task.labels, task.limits
         )
@@ -75,7 +80,7 @@ class TaskRoutines:
             old.terms.probe,
         ):
             raise ToolError("What it does cannot be changed. End it, and set up another.")
-        if self._unattended:
+        if self.task.unattended:
             raise ToolError("A run cannot change its own times or condition. Tell the owner.")
         event = self.routines.changing(old, terms, self.task.labels, self.task.limits)
         self.also.append(event)
@@ -92,16 +97,12 @@ class TaskRoutines:
         old = self._steered(routine, "ended")
         self.also += self.routines.ending(old, f"Task {self.task.id} ended it.")
 
-    @property
-    def _unattended(self) -> bool:
-        return bool(self.task.routine) and not self.task.owner_spoke
-
     def _steered(self, key: str, done: str) -> Routine:
         """A page could talk a task into silencing a watch, so the owner hears of what such do."""
         task, routine = self.task, self.get(key)
-        if self._unattended and routine.id != task.routine:
+        if self.task.unattended and routine.id != task.routine:
             raise ToolError("A run can pause or end only the thing that it is a run of.")
-        if self._unattended or task.labels.untrusted:
+        if self.task.unattended or task.labels.untrusted:
             words = f"was {done} by task {task.id}."
             self.also.append(telling.about(routine, "aside", words, cause=(task.id, task.seq)))
         return routine
