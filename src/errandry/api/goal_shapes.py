@@ -42,7 +42,7 @@ class GoalEnd(Struct, forbid_unknown_fields=True):
     reason: Text = ""
 
 
-class PlanView(Struct):
+class VersionView(Struct):
     version: int
     at: Moment
     text: str
@@ -98,7 +98,7 @@ class GoalView(GoalSummary):
     limits: Limits
     private: list[str]
     untrusted: bool
-    plans: list[PlanView]
+    plans: list[VersionView]
     progress: list[ProgressView]
     steps: list[StepView]
 

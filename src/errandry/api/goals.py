@@ -134,14 +134,14 @@ class Goals:
                 self._ledger.record(task, e.StopRequested())
         return self.show(found.id)
 
-    def _history(self, goal: Goal) -> tuple[list[s.PlanView], list[s.ProgressView]]:
-        plans: list[s.PlanView] = []
+    def _history(self, goal: Goal) -> tuple[list[s.VersionView], list[s.ProgressView]]:
+        plans: list[s.VersionView] = []
         progress: list[s.ProgressView] = []
         for at, event in self._ledger.goals.history(goal.id):
             if isinstance(event, g.Planned):
                 plan = Version.of(len(plans) + 1, at, event)
                 words = plan.plan.text, plan.plan.reason
-                plans.append(s.PlanView(plan.number, moment(at), *words, plan.task))
+                plans.append(s.VersionView(plan.number, moment(at), *words, plan.task))
             elif isinstance(event, g.Progressed):
                 said = Entry.of(at, event).progress
                 evidence = event.basis, said.quote, said.source, event.ref
