@@ -54,6 +54,8 @@ class Goals:
         """Set a goal. Its first review starts at once, and makes the first plan."""
         days, follows = body.speak_up_after_days, body.follow_calendar
         wish = Wish(body.aim, body.constraints, days, follows, body.account)
+        if body.edit_calendar and body.limits.read_only:
+            raise InvalidInput("A read-only goal cannot edit the calendar. Choose one of the two.")
         if (review := await self._timing(body.review)) is None:
             raise InvalidInput('Say when to review it, such as "every Sunday at 18:00".')
         # The tool declares what such a goal needs, and here the owner grants it in person.
@@ -71,7 +73,7 @@ class Goals:
         now, (plans, progress) = outlook(self._ledger, found), self._history(found)
         grants = self._ledger.standing.grants.values()
         return s.GoalView(
-            *msgspec.structs.astuple(_summary(now)),
+            **msgspec.structs.asdict(_summary(now)),
             constraints=found.aim.constraints,
             ended_why=found.why,
             chat=found.chat,

@@ -78,9 +78,9 @@ class GoalKeeping:
 
     def planning(self, goal: Goal, plan: g.Plan, task: str, labels: Labels) -> g.Planned:
         text = within("plan", plan.text, MAX_PLAN_CHARS)
-        reason = within("reason", plan.reason, MAX_REMARK_CHARS, needed=goal.version is not None)
         if goal.version and goal.version.plan.text.split() == text.split():
             raise Conflict(f"That is the plan already, as version {goal.version.number}.")
+        reason = within("reason", plan.reason, MAX_REMARK_CHARS, needed=goal.version is not None)
         event = g.Planned(goal.id, task, labels, g.Plan(text, reason or "The first plan."))
         goal.after(self._ledger.now(), event)
         return event
