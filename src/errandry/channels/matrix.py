@@ -8,7 +8,15 @@ from dataclasses import replace
 import msgspec
 from msgspec import Raw, Struct
 
-from errandry.channels.line import Attachment, Heard, Means, Outgoing, Unauthorised, Unreachable
+from errandry.channels.line import (
+    Attachment,
+    Heard,
+    Kind,
+    Means,
+    Outgoing,
+    Unauthorised,
+    Unreachable,
+)
 from errandry.channels.matrix_api import REPLY_SECONDS, Declined, Homeserver, Nothing, path
 from errandry.channels.matrix_events import (
     CHOICES,
@@ -26,7 +34,13 @@ from errandry.channels.matrix_events import (
 from errandry.channels.matrix_login import PREVIEWS, connect
 from errandry.core.channel import Address
 
-__all__ = ["connect", "open_line"]
+__all__ = ["KIND", "connect", "open_line"]
+
+KIND = Kind(
+    "Password (with --user) or access token",
+    pairing="Accept the invitation from {user}, or invite it to a private room without "
+    "encryption. Send the code there.",
+)
 
 MAX_MESSAGE_BYTES = 30_000  # An event may have 65,536, with its envelope.
 POLL_SECONDS = 50

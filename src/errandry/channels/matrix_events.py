@@ -169,8 +169,7 @@ def message_in(event: Event, place: str) -> Heard | None:
         about = relation.event_id
     heard = Heard(event.event_id, event.sender, place, about=about)
     if content.msgtype in ("m.text", "m.emote"):
-        # Clients keep a leading slash for commands of their own.
-        return replace(heard, text=re.sub(r"\A!(?=[A-Za-z]+(\s|\Z))", "/", text))
+        return replace(heard, text=text)
     if content.msgtype == "m.location":
         return replace(heard, text=f"{text}\n{content.geo_uri}".strip())
     if content.msgtype in _FILES and (media := _MEDIA.fullmatch(content.url)):

@@ -9,7 +9,7 @@ import time
 import msgspec
 from msgspec import Struct
 
-from errandry.channels.line import Means, Outgoing, Rejected, Unauthorised, Unreachable
+from errandry.channels.line import Kind, Means, Outgoing, Rejected, Unauthorised, Unreachable
 from errandry.core.channel import Address
 from errandry.core.errors import InvalidInput
 from errandry.core.http import Headers, HttpRequest, Url, header
@@ -17,6 +17,7 @@ from errandry.egress.client import Interrupted, TooLarge, retry_after
 from errandry.egress.dial import NotSent, Refused
 from errandry.egress.outbound import Outbound
 
+KIND = Kind("Access token, or user:password", optional=True)
 MAX_MESSAGE_BYTES = 4095  # One of 4,096 or more becomes an attachment, or is refused.
 REPLY_SECONDS = 30
 HELLO = "Errandry will send its messages here."
