@@ -1,6 +1,6 @@
 """Months of watches and schedules on a simulated clock, through kills, outages and sleep.
 
-The host, its cells and its ledger are real. The shops and the model are scripted, on loopback.
+The host, its cells and its ledger are real. The shops, the model and the phone are scripted.
 """
 
 import argparse
@@ -20,79 +20,24 @@ from pathlib import Path
 from statistics import median
 
 from bench.soak_plan import TICK, Plan, SharedClock
+from bench.soak_world import Phone, Reporter, Shops
 from errandry.core import routine_events as r
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
-from tests.support.owner import Owner, descendants
-from tests.support.web import Model, Response, Site
+from tests.support.owner import Owner, descendants, eventually
+from tests.support.telegram import Telegram
 
 MOST_GROWTH_MB, MOST_IDLE_PERCENT = 3, 0.5
-_PAGE = """<title>Lamp</title><h1>Lamp</h1><p>Offer of the day: {}</p>
-<script type="application/ld+json">{{"@type": "Product", "name": "Lamp",
-"offers": {{"@type": "Offer", "price": "{}", "priceCurrency": "USD"}}}}</script>"""
 
 
-class Shops(Site):
-    """One request in a hundred gets a 429, though never two in a row for one page."""
-
-    def __init__(self, plan, clock):
-        super().__init__()
-        self.requests, self.answered, self.statuses = deque(maxlen=0), deque(maxlen=0), Counter()
-        self._watches = {f"/{watch.name}": watch for watch in plan.watches}
-        self._clock, self._draw, self._refused = clock, random.Random(0), set()
-
-    def respond(self, request):
-        response = self._respond(self._watches[request.path], request, self._clock())
-        self.statuses[response.status] += 1
-        return response
-
-    def _respond(self, watch, request, now):
-        if watch.outage[0] <= now < watch.outage[1]:
-            return Response("Down", 503)
-        if self._draw.random() < 0.01 and watch.name not in self._refused:
-            self._refused.add(watch.name)
-            return Response("Slow down", 429, {"retry-after": "600"})
-        self._refused.discard(watch.name)
-        price, advert = watch.prices(now)[-1], sum(at <= now for at in watch.touches)
-        if request.headers.get("if-none-match") == (tag := f'"{price}-{advert}"'):
-            return Response(b"", 304)
-        if watch.page:
-            return Response(
-                _PAGE.format(advert, price), 200, {"content-type": "text/html", "etag": tag}
-            )
-        body = json.dumps({"price": price, "advert": advert})
-        return Response(body, 200, {"content-type": "application/json", "etag": tag})
-
-
-class Reporter(Model):
-    """It answers with the news that it was shown, and keeps whose run asked about what."""
-
-    def __init__(self, plan, clock):
-        super().__init__()
-        self.requests, self.answered, self.asked = deque(maxlen=0), deque(maxlen=0), []
-
-        def report(messages):
-            text = messages[-1]["content"]
-            name, news = (
-                re.search(r"Report on (\S+)\.", text),
-                re.search(r"\n(\d+\S* .*from .*)", text),
-            )
-            self.asked.append((name and name[1], news[1] if news else ""))
-            if any(start <= clock() < end for start, end in plan.model_outages):
-                return Response("Overloaded", 503)
-            return news[1] if news else "All is well."
-
-        self.script(report)
-
-
-def play(plan, size, owner, clock, clock_file, shops):
+def play(plan, size, owner, clock, clock_file, sites):
     """Returns what the host said of each day, how often it was killed, and when it was away."""
     days, kills, draw = [], deque(plan.kills), random.Random(size[-1])
     command = [
         sys.executable,
         "-m",
         "bench.soak_host",
-        json.dumps([size, str(clock_file), shops.url]),
+        json.dumps([size, str(clock_file), *sites]),
     ]
     killed, gaps = 0, [(at - TICK, at + seconds + TICK) for at, seconds in plan.sleeps]
     while True:
@@ -130,6 +75,9 @@ def judge_schedules(plan, ledger, notices, gaps, problems):
                 ran.append(event.slot)
                 away = any(start <= event.slot <= end for start, end in gaps)
                 counts["slots_late"] += not away and at - event.slot > TICK
+            elif isinstance(event, r.SlotClaimed):  # A run that a kill had cut short went on.
+                passed.append(event.slot)
+                counts["slots_skipped_for_an_open_run"] += 1
             elif isinstance(event, r.SlotsMissed):
                 within = [slot for slot in slots if event.first <= slot <= event.last]
                 passed += within if len(within) == event.count else []
@@ -168,7 +116,7 @@ def judge_watches(plan, ledger, notices, asked, problems):
 
 
 def idle(owner, seconds):
-    """The CPU share of a real daemon and all its processes on that home, while nothing is due."""
+    """The CPU share of a real daemon and its processes on that home, as it polls Telegram."""
 
     def used():
         stats = (
@@ -177,14 +125,19 @@ def idle(owner, seconds):
         threads = (path for folder in stats for path in folder.glob("*/schedstat"))
         return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
+    telegram = Telegram()
     owner.up()
     try:
+        new = {"kind": "telegram", "server": telegram.url, "secret": telegram.token}
+        telegram.say(owner.api("POST", "/channels", new)["pairing"]["code"])
+        eventually(lambda: owner.api("GET", "/channels/telegram")["status"] == "working")
         time.sleep(seconds / 10)
         before = used()
         time.sleep(seconds)
         return (used() - before) / seconds * 100
     finally:
         owner.down()
+        telegram.close()
 
 
 def measure(size, idle_seconds, folder):
@@ -195,9 +148,10 @@ def measure(size, idle_seconds, folder):
     with (
         contextlib.closing(Shops(plan, clock)) as shops,
         contextlib.closing(Reporter(plan, clock)) as model,
+        contextlib.closing(Phone(plan, clock)) as phone,
     ):
         owner = Owner(folder, model.base_url)
-        days, kills, gaps = play(plan, size, owner, clock, clock_file, shops)
+        days, kills, gaps = play(plan, size, owner, clock, clock_file, [shops.url, phone.url])
         idle_percent = idle(owner, idle_seconds) if idle_seconds else None
 
     problems = [f"day {day['day']:.0f}: {name} stalled" for day in days for name in day["stalled"]]
@@ -208,6 +162,10 @@ def measure(size, idle_seconds, folder):
         ledger, notices = Ledger(store, clock), defaultdict(list)
         for notice in ledger.notices.all():
             notices[notice.routine, notice.topic].append(notice.words.quote)
+        report["notices"] = sum(len(notices[key]) for key in notices if key[1] != "digest")
+        report["notices_stranded"] = len(ledger.notices.due(plan.end, report["notices"]))
+        report["messages"] = len(phone.messages)
+        report["messages_repeated"] = phone.messages.total() - len(phone.messages)
         report |= judge_schedules(plan, ledger, notices, gaps, problems)
         report |= judge_watches(plan, ledger, notices, model.asked, problems)
         problems += ledger.faults()
@@ -220,9 +178,10 @@ def measure(size, idle_seconds, folder):
     problems += [f"memory grew by {late - early:.1f} MB"] * (late - early > MOST_GROWTH_MB)
     problems += [
         f"{name}: {report[name]}"
-        for name in ("slots_late", "model_calls_without_cause")
+        for name in ("slots_late", "model_calls_without_cause", "notices_stranded")
         if report[name]
     ]
+    problems += ["a message was repeated with no kill"] * (report["messages_repeated"] > kills)
     problems += ["it is not idle"] * ((idle_percent or 0) >= MOST_IDLE_PERCENT)
     return report | {
         "memory_mb": [round(early, 1), round(late, 1)],

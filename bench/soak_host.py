@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 
 from bench.soak_plan import DAY, HOUR, TICK, Plan, SharedClock
 from errandry.api import shapes
+from errandry.channels.shapes import NewChannel
 from errandry.core.routine import Terms
 from errandry.formats.when.schedule import read_timing
 from tests.support.inproc import hosted, settle
@@ -24,7 +25,10 @@ def say(**facts):
     print(json.dumps(facts), flush=True)
 
 
-def set_up(host, plan, site):
+async def set_up(host, plan, site, phone):
+    routes = {(method, path): work for method, path, work in host.operations.channel_routes}
+    await routes["POST", "/api/channels"](NewChannel("ntfy", f"{phone}/soak"))
+    host.operations.setup.set("quiet_hours", shapes.NewValue("22:00-07:00"))
     host.operations.setup.allow(shapes.NewAddress(site))
     host.operations.setup.set("zone", shapes.NewValue("Europe/Berlin"))
 
@@ -52,10 +56,10 @@ def stalled(routine, now):
     return checks and not routine.failures and now - routine.look.good_at > 25 * HOUR
 
 
-async def live(plan, clock, site):
+async def live(plan, clock, *sites):
     async with hosted(os.environ, clock=clock) as host:
         if not host.ledger.routines.count():
-            set_up(host, plan, site)
+            await set_up(host, plan, *sites)
         await settle(host)
         say(began=clock())
         while (before := clock()) < plan.end:
@@ -75,5 +79,5 @@ async def live(plan, clock, site):
 
 
 if __name__ == "__main__":
-    size, clock_file, site = json.loads(sys.argv[1])
-    asyncio.run(live(Plan(*size), SharedClock(Path(clock_file)), site))
+    size, clock_file, *sites = json.loads(sys.argv[1])
+    asyncio.run(live(Plan(*size), SharedClock(Path(clock_file)), *sites))

@@ -100,6 +100,7 @@ class Plan:
         self.kills = [(at, gap()) for at in kills if at < self.calm_from]
         self.sleeps = [(on(week + 2), draw.choice([1, 8, 26]) * HOUR) for week in weeks]
         self.model_outages = [(at := on(week + 5), at + HOUR) for week in weeks]
+        self.phone_outages = [(at := on(week + 5), at + 4 * HOUR) for week in weeks]
 
         def watch(number):
             changed = sorted(draw.sample(weeks, min(len(weeks), draw.randrange(4))))
