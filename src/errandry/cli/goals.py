@@ -8,7 +8,6 @@ from errandry.api import goal_shapes as s
 from errandry.cli.arrange import Listing
 from errandry.cli.follow import follow, until_rest
 from errandry.cli.session import Session, path, with_session
-from errandry.cli.suggestions import suggestions
 from errandry.cli.terminal import line, plain, print_json, print_table
 from errandry.core.goal import USUAL_REVIEW
 from errandry.core.limits import Limits
@@ -184,4 +183,4 @@ def _when(at: datetime | None) -> str:
     return f"{at.astimezone():%b %d %H:%M}" if at else "-"
 
 
-COMMANDS = (goal, suggestions)
+COMMANDS = (goal,)
