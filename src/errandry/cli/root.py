@@ -17,7 +17,6 @@ from errandry.cli import (
     notices,
     reading,
     schedules,
-    suggestions,
     usage,
     wizard,
 )
@@ -54,7 +53,6 @@ for _module in (
     reading,
     schedules,
     goals,
-    suggestions,
     notices,
     channels,
     usage,
