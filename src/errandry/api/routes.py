@@ -1,7 +1,7 @@
 """The routes. Each names one operation, whose signature gives its parameters and its schema.
 
 A parameter comes from the path if the path names it, and else from the query. `body` is the JSON
-body, and `content` the raw one.
+body, `content` the raw one, and `headers` those of the request.
 """
 
 from collections.abc import AsyncIterator, Callable
