@@ -3,19 +3,25 @@
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
-from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, OverflowMode
 
 from errandry.cell import wire
 from errandry.cell.plan import PROXY_PORT
 from errandry.channels.apprise_order import Order, Outcome
 from errandry.core.errors import InvalidInput
 
+# The host imports each module here when it lists the kinds, and must not load the library.
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
 _AUTHORITY = Path("/tmp/authority.pem")
 
 
 def notify(payload: bytes, line: wire.Line) -> bytes:
+    from apprise import Apprise, NotifyFormat, OverflowMode
+
     order = msgspec.json.decode(payload, type=Order)
     _AUTHORITY.write_text(order.authority)
     os.environ["REQUESTS_CA_BUNDLE"] = str(_AUTHORITY)
@@ -27,7 +33,9 @@ def notify(payload: bytes, line: wire.Line) -> bytes:
     return msgspec.json.encode(Outcome(str(service.service_name), service.body_maxlen, sent))
 
 
-def _service(url: str) -> NotifyBase:
+def _service(url: str) -> "NotifyBase":
+    from apprise import Apprise, AppriseAsset, NotifyBase
+
     asset = AppriseAsset(app_id="Errandry", app_desc="Errandry", async_mode=False)
     service = Apprise.instantiate(url, asset)
     if service is None:
