@@ -20,7 +20,9 @@ class Module(Protocol):
 
 
 def module_of(kind: str) -> Module:
-    names = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
+    modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+    # A kind's parts are named KIND_PART, and one that is meant for a cell must not load here.
+    names = [found.name for found in modules if "_" not in found.name]
     if kind in names and (module := _load(kind)):
         return module
     known = ", ".join(filter(_load, names))
