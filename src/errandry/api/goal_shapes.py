@@ -1,6 +1,4 @@
-"""The JSON of goals and suggestions. Fields are added over time, never renamed or removed."""
-
-from typing import Literal
+"""The JSON of goals. Fields are added over time, never renamed or removed."""
 
 from msgspec import Struct
 
@@ -9,8 +7,6 @@ from errandry.core.goal import USUAL_REVIEW
 from errandry.core.goal_events import Basis, Outcome
 from errandry.core.limits import Limits
 from errandry.core.outlook import Status, StepState
-
-Source = Literal["mail", "calendar", "goals"]
 
 
 class NewGoal(Struct, forbid_unknown_fields=True):
@@ -25,6 +21,15 @@ class NewGoal(Struct, forbid_unknown_fields=True):
     account: Text = ""
     chat: Name = "main"
     limits: Limits = Limits()
+
+
+class GoalEdit(Struct, forbid_unknown_fields=True):
+    """What is left out stays. With 0 days it never speaks up."""
+
+    aim: Text | None = None
+    constraints: Text | None = None
+    review: Text = ""
+    speak_up_after_days: int | None = None
 
 
 class NewProgress(Struct, forbid_unknown_fields=True):
@@ -93,6 +98,7 @@ class GoalView(GoalSummary):
     review: str
     reviewing: list[str]
     follows_calendar: bool
+    speak_up_after_days: int
     speaks_up_at: Moment | None
     without_asking: list[str]
     limits: Limits
@@ -101,25 +107,3 @@ class GoalView(GoalSummary):
     plans: list[VersionView]
     progress: list[ProgressView]
     steps: list[StepView]
-
-
-class Sources(Struct, forbid_unknown_fields=True):
-    """With none, it is all that are connected."""
-
-    sources: list[Source] = []
-
-
-class Lookout(Struct):
-    source: Source
-    routine: str
-    title: str
-    trouble: str
-
-
-class Suggestion(Struct):
-    id: str
-    source: Source
-    text: str
-    reason: str
-    status: Literal["open", "accepted", "dismissed"]
-    made_at: Moment

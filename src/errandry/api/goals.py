@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 
 from errandry.api import goal_shapes as s
 from errandry.api.schedules import times_of
-from errandry.api.shapes import moment
 from errandry.cell.launch import Sandbox
-from errandry.core import events as e
 from errandry.core import goal_events as g
 from errandry.core.errors import Conflict, InvalidInput
 from errandry.core.goal import MAX_REMARK_CHARS, Entry, Goal, Version, Wish, within
@@ -38,6 +37,7 @@ class Goals:
             ("GET", "/api/goals", self.all),
             ("POST", "/api/goals", self.add),
             ("GET", "/api/goals/{goal}", self.show),
+            ("PATCH", "/api/goals/{goal}", self.edit),
             ("POST", "/api/goals/{goal}/progress", self.progress),
             ("POST", "/api/goals/{goal}/review", self.review),
             ("POST", "/api/goals/{goal}/pause", self.pause),
@@ -48,7 +48,7 @@ class Goals:
     def all(self, ended: bool = False) -> list[s.GoalSummary]:
         """List the goals, newest first. Those that have `ended` are left out unless asked for."""
         found = self._ledger.goals.all(*(() if ended else ("active", "paused")))
-        return [_summary(outlook(self._ledger, goal)) for goal in found]
+        return [self._summary(outlook(self._ledger, goal)) for goal in found]
 
     async def add(self, body: s.NewGoal) -> s.GoalView:
         """Set a goal. Its first review starts at once, and makes the first plan."""
@@ -73,14 +73,15 @@ class Goals:
         now, (plans, progress) = outlook(self._ledger, found), self._history(found)
         grants = self._ledger.standing.grants.values()
         return s.GoalView(
-            **msgspec.structs.asdict(_summary(now)),
+            **msgspec.structs.asdict(self._summary(now)),
             constraints=found.aim.constraints,
             ended_why=found.why,
             chat=found.chat,
             review=now.review,
             reviewing=list(now.reviewing),
             follows_calendar=now.follows_calendar,
-            speaks_up_at=_moment(now.speaks_up_at),
+            speak_up_after_days=found.silent_days,
+            speaks_up_at=self._if_any(now.speaks_up_at),
             without_asking=sorted(one.scope.tool for one in grants if one.within == found.key),
             limits=self._ledger.routines.get(found.review).limits,
             private=sorted(found.labels.private),
@@ -89,11 +90,26 @@ class Goals:
             progress=progress,
             steps=[
                 s.StepView(
-                    x.step.routine, x.errand, x.state, _moment(x.due_at), x.task, x.step.result
+                    x.step.routine, x.errand, x.state, self._if_any(x.due_at), x.task, x.step.result
                 )
                 for x in now.steps
             ],
         )
+
+    async def edit(self, goal: str, body: s.GoalEdit) -> s.GoalView:
+        """Change a goal. A new aim or new constraints start a review."""
+        if body == s.GoalEdit():
+            raise InvalidInput("Say what to change: the aim, constraints, reviews or reminder.")
+        review = await self._timing(body.review) if body.review else None
+        found = self._goals.get(goal)
+        wish = Wish(
+            found.aim.text if body.aim is None else body.aim,
+            found.aim.constraints if body.constraints is None else body.constraints,
+            found.silent_days if body.speak_up_after_days is None else body.speak_up_after_days,
+        )
+        self._ledger.arrange(*self._goals.amending(found, wish, review))
+        await self._rounds.advance(found.review)
+        return self.show(found.id)
 
     def progress(self, goal: str, body: s.NewProgress) -> s.GoalView:
         """Record progress, in the owner's own words."""
@@ -131,9 +147,6 @@ class Goals:
         found = self._goals.get(goal)
         why = within("reason", body.reason, MAX_REMARK_CHARS, needed=False)
         self._ledger.arrange(*self._goals.ending(found, g.Ended(found.id, body.outcome, body=why)))
-        for key in filter(None, (found.review, found.calendar, *(x.routine for x in found.steps))):
-            for task in self._ledger.routines.get(key).runs:
-                self._ledger.record(task, e.StopRequested())
         return self.show(found.id)
 
     def _history(self, goal: Goal) -> tuple[list[s.VersionView], list[s.ProgressView]]:
@@ -143,31 +156,32 @@ class Goals:
             if isinstance(event, g.Planned):
                 plan = Version.of(len(plans) + 1, at, event)
                 words = plan.plan.text, plan.plan.reason
-                plans.append(s.VersionView(plan.number, moment(at), *words, plan.task))
+                plans.append(s.VersionView(plan.number, self._moment(at), *words, plan.task))
             elif isinstance(event, g.Progressed):
                 said = Entry.of(at, event).progress
                 evidence = event.basis, said.quote, said.source, event.ref
-                progress.append(s.ProgressView(moment(at), said.text, *evidence, event.task))
+                progress.append(s.ProgressView(self._moment(at), said.text, *evidence, event.task))
         return plans, progress
 
     async def _timing(self, words: str) -> Timing | None:
         zone, now = zone_of(self._ledger.standing.settings), self._ledger.now()
         return (await times_of(self._sandbox, TimeWords(words), zone, now)).timing
 
+    def _summary(self, now: Outlook) -> s.GoalSummary:
+        goal = now.goal
+        return s.GoalSummary(
+            goal.id,
+            goal.aim.text,
+            now.status,
+            list(now.troubles),
+            goal.version.number if goal.version else 0,
+            self._moment(goal.made_at),
+            self._if_any(goal.moved_at),
+            self._if_any(now.next_review),
+        )
 
-def _summary(now: Outlook) -> s.GoalSummary:
-    goal = now.goal
-    return s.GoalSummary(
-        goal.id,
-        goal.aim.text,
-        now.status,
-        list(now.troubles),
-        goal.version.number if goal.version else 0,
-        moment(goal.made_at),
-        _moment(goal.moved_at),
-        _moment(now.next_review),
-    )
+    def _moment(self, at: float) -> datetime:
+        return datetime.fromtimestamp(int(at), ZoneInfo(zone_of(self._ledger.standing.settings)))
 
-
-def _moment(at: float | None) -> datetime | None:
-    return None if at is None else moment(at)
+    def _if_any(self, at: float | None) -> datetime | None:
+        return None if at is None else self._moment(at)

@@ -53,7 +53,7 @@ def print_check(one: s.RoutineView, news: Sequence[str]) -> None:
 def print_history(history: s.History) -> None:
     click.secho("\nHistory" + " (the latest)" * bool(history.before), bold=True)
     for entry in history.entries:
-        head = f"  {_time(entry.at):<16}  {entry.kind.replace('_', ' '):<13}  "
+        head = f"  {day_and_time(entry.at):<16}  {entry.kind.replace('_', ' '):<13}  "
         room = max(20, _width() - len(head))
         click.echo(f"{head}{line(_detail(entry), room)}".rstrip())
         for text in filter(None, (entry.evidence, *(f"news: {piece}" for piece in entry.news))):
@@ -62,7 +62,7 @@ def print_history(history: s.History) -> None:
 
 def _detail(entry: s.Entry) -> str:
     if entry.slot:
-        return f"{entry.count:,} slots from " * (entry.count > 1) + _time(entry.slot)
+        return f"{entry.count:,} slots from " * (entry.count > 1) + day_and_time(entry.slot)
     return entry.text or f"task {entry.task}" * bool(entry.task)
 
 
@@ -97,16 +97,16 @@ def _value(one: s.RoutineView) -> list[tuple[str, str]]:
 def _state(one: s.RoutineView) -> list[tuple[str, str]]:
     checked = ""
     if one.checked_at:
-        good = _time(one.good_at) if one.good_at else "none"
-        checked = _time(one.checked_at) + f"; last good check: {good}" * bool(one.trouble)
+        good = day_and_time(one.good_at) if one.good_at else "none"
+        checked = day_and_time(one.checked_at) + f"; last good check: {good}" * bool(one.trouble)
     return [
         ("Why", one.why),
         ("Last check", checked),
         ("Trouble", one.trouble),
-        ("Last acted", _time(one.acted_at) if one.acted_at else ""),
+        ("Last acted", day_and_time(one.acted_at) if one.acted_at else ""),
         ("Open runs", ", ".join(one.runs)),
         ("Waiting", f"{one.waiting_news:,} pieces of news" * bool(one.waiting_news)),
-        ("Next", _time(one.next_at) if one.next_at else ""),
+        ("Next", day_and_time(one.next_at) if one.next_at else ""),
     ]
 
 
@@ -130,7 +130,7 @@ def _first_lines(text: str) -> str:
     return "\n".join([line(row, 300) for row in rows[:_VALUE_LINES]] + more)
 
 
-def _time(at: datetime) -> str:
+def day_and_time(at: datetime) -> str:
     year = f" {at.year}" * (abs((at - datetime.now(at.tzinfo)).days) > 180)
     return f"{at:%a} {at.day} {at:%b}{year} {at:%H:%M}"
 

@@ -35,6 +35,10 @@ class Wish(Struct, frozen=True):
         if not 0 <= self.silent_days <= MAX_SILENT_DAYS:
             raise InvalidInput(f"Speak up after 1 to {MAX_SILENT_DAYS} days, or with 0 never.")
 
+    @property
+    def stated(self) -> g.Aim:
+        return g.Aim(self.aim.strip(), self.constraints.strip())
+
 
 class Version(Struct, frozen=True):
     number: int
@@ -122,6 +126,9 @@ class Goal(Struct, frozen=True, omit_defaults=True):
         match event:
             case g.Set():
                 raise Conflict(f"Goal {self.id} exists already.")
+            case g.Amended():
+                aim = event.body or g.Aim(_FORGOTTEN)
+                return replace(self, aim=aim, silent_days=event.silent_days)
             case g.Paused():
                 if self.status == "paused":
                     raise Conflict(f"Goal {self.id} is paused already.")

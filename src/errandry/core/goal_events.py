@@ -42,6 +42,14 @@ class Set(Event, frozen=True, tag="goal_set"):
     body: Aim | None = None
 
 
+class Amended(Event, frozen=True, tag="goal_amended"):
+    """By the owner, and by no task."""
+
+    id: str
+    silent_days: int = 0
+    body: Aim | None = None
+
+
 class Served(Event, frozen=True, tag="goal_served"):
     """A routine takes a role. A goal has many steps, and one routine in each other role."""
 
@@ -94,4 +102,4 @@ class Ended(Event, frozen=True, tag="goal_ended"):
     body: str | None = None
 
 
-GoalEvent = Set | Served | Planned | Progressed | StepEnded | Paused | Resumed | Ended
+GoalEvent = Set | Amended | Served | Planned | Progressed | StepEnded | Paused | Resumed | Ended

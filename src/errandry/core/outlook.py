@@ -66,6 +66,8 @@ class Outlook:
         if self.speaks_up_at:
             when = day(self.speaks_up_at, zone)
             lines.append(f"With no progress by {when}, Errandry itself reminds the owner.")
+        elif goal.silent_days and goal.status == "active":
+            lines.append("The owner has been reminded of the lack of progress. Do not repeat that.")
         if version:
             made = f"{day(version.at, zone)} ({_short(version.plan.reason)})"
             lines += [f"Plan, version {version.number} of {made}:", version.plan.text]

@@ -12,9 +12,10 @@ from errandry.core.task import Task
 from errandry.core.transcript import Transcript
 from errandry.engine import goal_errands
 from errandry.engine.goal_outlook import outlook
+from errandry.engine.lookouts import SUGGESTIONS
 from errandry.engine.routines import Routines
 from errandry.engine.runs import Brief
-from errandry.engine.suggestions import SUGGESTIONS, Suggesting
+from errandry.engine.suggestions import Suggesting
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
@@ -56,12 +57,22 @@ class Briefing:
         last = routine.status == "ended" and goal.status == "active"
         return [*self._suggesting.hearing_of(goal), *[_unreviewed(goal)] * last]
 
+    def observe(self, event: SideEvent) -> None:
+        """A goal's end stops its open runs, but for the one that has ended it."""
+        if isinstance(event, g.Ended):
+            goal = self._ledger.goals.get(event.id)
+            its = self._ledger.routines.all(chat=goal.chat, containing=goal.key)
+            for task in {run for one in its if one.serves == goal.key for run in one.runs}:
+                if task != event.task:
+                    self._ledger.record(task, e.StopRequested())
+
     def _served(self, routine: Routine) -> Goal | None:
         key = served_goal(routine.serves)
         return self._ledger.goals.find(key) if key else None
 
 
 def _unreviewed(goal: Goal) -> Queued:
-    said = f"Goal {goal.id} has had its last review. End it, or use `errandry goal resume`."
+    resume = f"errandry goal resume {goal.id} --review WHEN"
+    said = f"Goal {goal.id} has had its last review. End it, or go on with `{resume}`."
     key, words = notice_id(goal.key, goal.review), Words(said, goal.aim.text)
     return Queued(key, goal.chat, "trouble", labels=goal.labels, body=words)

@@ -39,7 +39,7 @@ class TaskGoals:
 
     def set(self, wish: Wish, review: Timing) -> Goal:
         task = self.task
-        if self.task.unattended:
+        if task.unattended:
             raise ToolError("A run cannot set a goal, or change one's aim. Tell the owner.")
         asked = asked_in(self.ledger.transcript(task.id))
         origin = Origin(task.chat, asked, task.limits, task.labels, task.id)
@@ -64,6 +64,8 @@ class TaskGoals:
 
     def step(self, goal: str, errand: str, timing: Timing | None) -> Routine:
         found, task = self._steered(goal, "start another"), self.task
+        if found.id != self._own:  # A step has the goal's grants, which another task has not.
+            raise ToolError("Only a review of the goal can start a step. Do the work here instead.")
         made, events = self.goals.stepping(found, errand.strip(), timing, task.labels, task.limits)
         self.also += events
         return made
@@ -72,12 +74,12 @@ class TaskGoals:
         """A page could talk a task into ending a goal, so the owner hears of what such do."""
         found, task = self._steered(goal, "end its goal"), self.task
         why = within("reason", why, MAX_REMARK_CHARS, needed=False)
-        if self.task.unattended and outcome != "achieved":
+        if task.unattended and outcome != "achieved":
             raise ToolError("Only the owner can drop a goal. Tell them why you would.")
         self.also += self.goals.ending(found, g.Ended(found.id, outcome, task.id, task.labels, why))
         labels = task.labels | found.labels
-        if self.task.unattended or labels.untrusted:
-            topic: Topic = "news" if self.task.unattended else "aside"
+        if task.unattended or labels.untrusted:
+            topic: Topic = "news" if task.unattended else "aside"
             said = f"Task {task.id} has ended goal {found.id} as {outcome}:"
             words = Words(said, f"{found.aim.text}\n{why}".strip())
             key = notice_id(found.key, "ended")

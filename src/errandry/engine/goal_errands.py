@@ -1,4 +1,4 @@
-"""What the routines of a goal say and do, and the tools that their runs start with."""
+"""What the routines of a goal say and do. It is the one place where goals name any tool."""
 
 from errandry.core.goal import Goal
 from errandry.core.goal_events import Role
@@ -15,6 +15,8 @@ REPLAN = (
     " record a new version with goal_plan, with the change as its reason, and tell the owner in a"
     " few lines. If it still fits, change nothing."
 )
+JUST_SET = "The goal has just been set."
+JUST_AMENDED = "The owner has just changed the goal's aim or its constraints."
 MAY_EDIT = (
     "The owner lets this goal add, change and delete its own calendar events. Read the calendar"
     " first, keep it in step with the plan, and leave all other events alone."
@@ -25,7 +27,18 @@ TOOLS: dict[Role, tuple[str, ...]] = {
     "calendar": ("goal_plan", "goal_step"),
     "step": ("goal_progress",),
 }
+CALENDAR_PROBE = "calendar_changes"
 CALENDAR_READING = ("calendar_agenda", "calendar_free")
+
+# These show what is planned or was said before, often by the goal itself, and not what was done.
+NO_PROOF = (
+    *CALENDAR_READING, "calendar_list", "calendar_read", "calendar_create", "calendar_change",
+    "calendar_delete", "goal_show", "routine_list", "read_result",
+)  # fmt: skip
+
+
+def title(role: Role, aim: str) -> str:
+    return f"{'Review' if role == 'review' else 'Replan'}: {aim}"
 
 
 def silence(goal: Goal) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from errandry.core.goal import Goal, Step
 from errandry.core.outlook import Outlook, StepOutlook, StepState
 from errandry.core.routine import Routine
+from errandry.core.slots import LATE_SECONDS
 from errandry.core.task import State
 from errandry.core.timing_words import in_words
 from errandry.ledger.ledger import Ledger
@@ -40,13 +41,13 @@ def _step(step: Step, routine: Routine) -> StepOutlook:
 def _troubles(
     ledger: Ledger, goal: Goal, review: Routine, calendar: Routine | None
 ) -> Iterator[str]:
-    resume, again = (
-        f"Go on with `errandry goal resume {goal.id}`.",
-        f"errandry goal review {goal.id}",
-    )
+    resume = f"Go on with `errandry goal resume {goal.id}`."
+    again = f"errandry goal review {goal.id}"
     if review.status != "active":
         done = "are paused" if review.status == "paused" else "have ended"
         yield " ".join(filter(None, (f"Its reviews {done}.", review.why, resume)))
+    elif review.next_slot and review.next_slot < ledger.now() - LATE_SECONDS:
+        yield "A review is overdue. Goals go on only while `errandry up` runs."
     elif review.failed_runs and not review.runs:
         yield f"Its last review failed. Try again with `{again}`."
     elif not (goal.version or review.runs or review.pending):

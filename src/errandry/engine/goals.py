@@ -33,6 +33,7 @@ MAX_OPEN_STEPS, MAX_STEPS_A_DAY = 10, 10
 CALENDAR_SECONDS = 3600
 _DAY = 86400
 _AT_ONCE_SECONDS = 2
+_ASKED_CHARS = 8000
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class GoalKeeping:
         self, wish: Wish, review: Timing, needs: Iterable[Need], origin: Origin
     ) -> tuple[Goal, list[SideEvent]]:
         """The `needs` are granted, so they must come from the owner or an approved call."""
-        aim = g.Aim(wish.aim.strip(), wish.constraints.strip())
+        aim = wish.stated
         others = self._ledger.goals.all("active", "paused")
         if twin := next((one for one in others if one.aim == aim), None):
             raise Conflict(f"That goal is set already, as {twin.id}.")
@@ -69,12 +70,39 @@ class GoalKeeping:
         goal = Goal.begin(self._ledger.now(), event)
 
         reviews, events = self._reviewing(goal, review, origin)
-        events.append(r.Received(reviews.id, body="The goal has just been set."))
+        events.append(r.Received(reviews.id, body=goal_errands.JUST_SET))
         if wish.follow_calendar:
             events += self._following(goal, wish.account, origin)
         anything = frozenset({ANY_SOURCE})
         scopes = (Scope(n.tool, n.effect, n.destination, n.account, anything) for n in needs)
         return goal, [event, *events, *self._reminding(goal), *granting(goal.key, scopes)]
+
+    def amending(self, goal: Goal, wish: Wish, review: Timing | None) -> list[SideEvent]:
+        """For the owner only. A new aim is reviewed at once, and new days count from now."""
+        event = g.Amended(goal.id, wish.silent_days, wish.stated)
+        new = goal.after(self._ledger.now(), event)
+        members = {routine.id: routine for routine in self._members(goal)}
+        if review and goal.review not in members:
+            raise Conflict(f"Its reviews have ended. Use `errandry goal resume {goal.id}`.")
+        events: list[SideEvent] = [event]
+        for routine in members.values():
+            role, terms = goal.role_of(routine.id), routine.terms
+            if role in ("review", "calendar"):
+                timing = _repeating(review) if review and role == "review" else terms.timing
+                asked = _with_amendment(terms.asked, goal.aim, new.aim)
+                title = goal_errands.title(role, new.aim.text)
+                terms = replace(terms, title=title, timing=timing, asked=asked)
+            elif role == "silence" and new.silent_days == goal.silent_days:
+                terms = replace(terms, title=goal_errands.silence(new))
+            elif role == "silence" and not new.silent_days:
+                events += self._routines.ending(routine, "You turned it off.")
+            if terms != routine.terms:
+                events.append(self._routines.changing(routine, terms))
+        if new.silent_days != goal.silent_days and goal.status == "active":
+            events += self._reminding(new)
+        if new.aim != goal.aim and goal.review in members:
+            events.append(r.Received(goal.review, body=goal_errands.JUST_AMENDED))
+        return events
 
     def planning(self, goal: Goal, plan: g.Plan, task: str, labels: Labels) -> g.Planned:
         text = within("plan", plan.text, MAX_PLAN_CHARS)
@@ -180,15 +208,16 @@ class GoalKeeping:
     def _reviewing(
         self, goal: Goal, timing: Timing, origin: Origin
     ) -> tuple[Routine, list[SideEvent]]:
-        terms = Terms(
-            "schedule", f"Review: {goal.aim.text}", _repeating(timing), goal_errands.REVIEW
-        )
+        title = goal_errands.title("review", goal.aim.text)
+        terms = Terms("schedule", title, _repeating(timing), goal_errands.REVIEW)
         return self._serving(goal, "review", terms, origin)
 
     def _following(self, goal: Goal, account: str, origin: Origin) -> list[SideEvent]:
         timing = Timing(Every(CALENDAR_SECONDS, int(self._ledger.now())), self._zone)
-        probe = r.Probe("calendar_changes", msgspec.json.encode({"account": account}).decode())
-        terms = Terms("trigger", f"Replan: {goal.aim.text}", timing, goal_errands.REPLAN, probe)
+        arguments = msgspec.json.encode({"account": account}).decode()
+        probe = r.Probe(goal_errands.CALENDAR_PROBE, arguments)
+        title = goal_errands.title("calendar", goal.aim.text)
+        terms = Terms("trigger", title, timing, goal_errands.REPLAN, probe)
         limits = _beside_the_reviews(origin.limits)
         origin = Origin(origin.chat, origin.asked, limits, origin.labels, origin.task)
         return self._serving(goal, "calendar", terms, origin)[1]
@@ -216,6 +245,14 @@ def _repeating(timing: Timing) -> Timing:
     if isinstance(timing.rule, Once):
         raise InvalidInput('A goal is reviewed more than once. Say "every Sunday at 18:00", or so.')
     return timing
+
+
+def _with_amendment(asked: str, old: g.Aim, new: g.Aim) -> str:
+    """Only what has changed is the owner's own words: a model may have written the rest."""
+    said = [asked, *[f"The aim is now: {new.text}"] * (new.text != old.text)]
+    if new.constraints != old.constraints:
+        said.append(f"The constraints are now: {new.constraints or 'none'}")
+    return "\n".join(said)[-_ASKED_CHARS:]
 
 
 def _beside_the_reviews(limits: Limits) -> Limits:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from errandry.core import events as e
 from errandry.core.errors import ToolError
+from errandry.core.goal import served_goal
 from errandry.core.labels import CLEAN
 from errandry.core.routine import Routine, Terms
 from errandry.core.task import Task
@@ -50,7 +51,7 @@ class TaskRoutines:
     def add(self, terms: Terms) -> Routine:
         task, transcript, action = self.task, self.ledger.transcript(self.task.id), self.call.action
         once = terms.timing is not None and isinstance(terms.timing.rule, Once)
-        if self.task.unattended and not (once and terms.kind == "schedule" and not terms.errand):
+        if task.unattended and not (once and terms.kind == "schedule" and not terms.errand):
             raise ToolError(
                 "This task is a run of something that is already set up, and that goes on by"
                 " itself. Do its work now. All that it can add is a reminder for one time."
@@ -65,7 +66,10 @@ class TaskRoutines:
             if replace(twin.terms, asked=terms.asked) == terms and not action.needs:
                 raise ToolError(f"That is set up already, as the {twin.name}.")
         # A reminder that a goal's run sets is paused and ended with that goal.
-        serves = self.routines.get(task.routine).serves if self.task.unattended else ""
+        serves = self.routines.get(task.routine).serves if task.unattended else ""
+        goal = self.ledger.goals.find(served_goal(serves))
+        if goal and goal.status != "active":
+            raise ToolError(f"Goal {goal.id} is {goal.status}, so it starts nothing.")
         made, events = self.routines.making(
             terms, task.chat, action.needs, task.id, serves, task.labels, task.limits
         )
@@ -100,9 +104,9 @@ class TaskRoutines:
     def _steered(self, key: str, done: str) -> Routine:
         """A page could talk a task into silencing a watch, so the owner hears of what such do."""
         task, routine = self.task, self.get(key)
-        if self.task.unattended and routine.id != task.routine:
+        if task.unattended and routine.id != task.routine:
             raise ToolError("A run can pause or end only the thing that it is a run of.")
-        if self.task.unattended or task.labels.untrusted:
+        if task.unattended or task.labels.untrusted:
             words = f"was {done} by task {task.id}."
             self.also.append(telling.about(routine, "aside", words, cause=(task.id, task.seq)))
         return routine
