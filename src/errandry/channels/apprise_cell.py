@@ -39,12 +39,13 @@ def notify(payload: bytes, line: wire.Line) -> bytes:
     os.environ["REQUESTS_CA_BUNDLE"] = str(_AUTHORITY)
     os.environ["http_proxy"] = os.environ["https_proxy"] = f"http://127.0.0.1:{PROXY_PORT}"
     service = service_at(order.url)
+    room = room_of(service)
     sent = service.notify(
         body=inert(order.text, service),
         body_format=NotifyFormat.TEXT,
         overflow=OverflowMode.SPLIT,  # Should the room be misjudged, nothing is cut off.
     )
-    return msgspec.json.encode(Outcome(str(service.service_name), room_of(service), bool(sent)))
+    return msgspec.json.encode(Outcome(str(service.service_name), room, bool(sent)))
 
 
 def service_at(url: str) -> NotifyBase:
@@ -53,7 +54,7 @@ def service_at(url: str) -> NotifyBase:
     if scheme in N_MGR:
         _need_http(N_MGR[scheme])
     try:
-        parts = url_to_dict(url)
+        parts = url_to_dict(url)  # type: ignore[no-untyped-call]
         if "format" in parts.get("qsd", ()):
             parts.pop("format", None)
         asset = AppriseAsset(app_id="Errandry", app_desc="Errandry", interpret_emojis=False)
@@ -89,7 +90,7 @@ def room_of(service: NotifyBase) -> Room:
         longest, wide = _NTFY_BYTES, len(r"\u0000")
 
     def size(text: str) -> int:
-        escaped = convert_between(NotifyFormat.TEXT, form, text)
+        escaped = convert_between(NotifyFormat.TEXT, form, text)  # type: ignore[no-untyped-call]
         written = json.dumps(escaped) if as_json else service.dialect_convert(escaped, form)
         return max(len(escaped), len(written))
 
