@@ -22,6 +22,7 @@ from errandry.core.routine import Routine, Terms
 from errandry.core.times import Times, TimeWords
 from errandry.engine.catalog import Catalog
 from errandry.engine.keeper import Keeper
+from errandry.engine.lookouts import SUGGESTIONS
 from errandry.engine.rounds import Rounds
 from errandry.engine.routines import MAX_ROUTINES, Routines, granting
 from errandry.engine.zone import zone_of
@@ -118,7 +119,10 @@ class RoutineOperations:
 
     def end(self, routine: str) -> s.RoutineView:
         """End a routine, and its grants. Its history stays."""
-        self._ledger.arrange(*self._routines.ending(self._routines.get(routine), "You removed it."))
+        found = self._routines.get(routine)
+        if found.serves == SUGGESTIONS and found.status != "ended":
+            raise Conflict(f"The {found.name} makes suggestions. Pause it, or turn them off.")
+        self._ledger.arrange(*self._routines.ending(found, "You removed it."))
         return self.show(routine)
 
     async def run(self, routine: str) -> s.Ran:

@@ -1,25 +1,27 @@
 """What the agent has suggested. Nothing comes of it until the owner accepts."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from errandry.api import goal_shapes as s
+from errandry.api import suggestion_shapes as s
 from errandry.api.shapes import NewTask, TaskView, moment
 from errandry.api.tasks import Tasks
 from errandry.core.errors import Conflict, NotFound
-from errandry.core.notice import ActedOn, Notice
+from errandry.core.notice import UNSEEN, ActedOn, Notice
 from errandry.core.routine import Routine
+from errandry.engine.lookouts import SOURCES, Lookouts, source_of
 from errandry.engine.routines import Routines
-from errandry.engine.suggestions import DISMISSED, Suggesting, source_of
+from errandry.engine.suggestions import DISMISSED, Fate, Suggesting
 from errandry.ledger.ledger import Ledger
 
 MAX_LISTED = 500
-_ACCEPTANCE = "Go ahead with this suggestion."
 
 
 class Suggestions:
     def __init__(self, ledger: Ledger, routines: Routines, tasks: Tasks) -> None:
-        self._ledger, self._tasks, self._suggesting = ledger, tasks, Suggesting(ledger, routines)
+        self._ledger, self._tasks = ledger, tasks
+        self._lookouts, self._suggesting = Lookouts(ledger, routines), Suggesting(ledger, routines)
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [
@@ -31,54 +33,67 @@ class Suggestions:
             ("POST", "/api/suggestions/{suggestion}/dismiss", self.dismiss),
         ]
 
+    @contextlib.contextmanager
+    def following(self) -> Iterator[None]:
+        """Have the lookouts follow the accounts, from where a crash may have left them."""
+        self._lookouts.align()
+        with self._ledger.observing(self._lookouts.observe):
+            yield
+
     def all(self, answered: bool = False) -> list[s.Suggestion]:
         """List the open suggestions, newest first, and if asked the `answered` ones too."""
-        made = self._suggesting.made(MAX_LISTED)
-        return [self._view(one) for one in made if answered or one.status != "acted_on"]
+        statuses = () if answered else (*UNSEEN, "seen")
+        return [self._view(one) for one in self._suggesting.made(*statuses, limit=MAX_LISTED)]
 
     def sources(self) -> list[s.Lookout]:
         """List where suggestions are looked for. It is nowhere until they are turned on."""
-        found = (
+        found = [
             s.Lookout(source_of(one), one.id, one.terms.title, _trouble(one))
-            for one in self._suggesting.lookouts()
-        )
+            for one in self._lookouts.all()
+        ]
+        for source in set(self._lookouts.turned_on()) - {one.source for one in found}:
+            waits = f"It begins once you connect an account: `errandry connect {source}`."
+            found.append(s.Lookout(source, None, f"Suggestions from {source}", waits))
         return sorted(found, key=lambda one: one.title)
 
     def turn_on(self, body: s.Sources) -> list[s.Lookout]:
-        """Look for suggestions in these sources, and in no others."""
-        sources = body.sources or self._suggesting.available()
-        self._ledger.arrange(*self._suggesting.switching(sources))
+        """Look for suggestions in these sources and no others, in accounts to come as well."""
+        self._lookouts.switch(body.sources or SOURCES)
         return self.sources()
 
     def turn_off(self) -> list[s.Lookout]:
-        """Stop looking for suggestions."""
-        self._ledger.arrange(*self._suggesting.switching(()))
+        """Stop looking for suggestions. Those that are open stay so."""
+        self._lookouts.switch(())
         return self.sources()
 
     async def accept(self, suggestion: str) -> TaskView:
-        """Start a task for a suggestion. Its text is quoted to it, and is not the owner's words."""
-        notice = self._open(suggestion)
-        return await self._tasks.start(NewTask(_ACCEPTANCE, id=notice.id, about=notice.id))
+        """Start a suggestion's one task. Its text is quoted to it, and is not the owner's words."""
+        key = self._open(suggestion, unless="accepted").id
+        return await self._tasks.start(
+            NewTask(f"Go ahead with suggestion {key}.", id=key, about=key)
+        )
 
     def dismiss(self, suggestion: str) -> s.Suggestion:
         """Dismiss a suggestion. No other is made about the same mail, event or goal."""
-        notice = self._open(suggestion)
-        self._ledger.arrange(ActedOn(notice.id, body=DISMISSED))
-        return self._view(self._ledger.notices.get(notice.id))
+        key = self._open(suggestion, unless="dismissed").id
+        self._ledger.arrange(ActedOn(key, DISMISSED))
+        return self._view(self._ledger.notices.get(key))
 
-    def _open(self, key: str) -> Notice:
+    def _open(self, key: str, unless: Fate) -> Notice:
+        """The same answer again does no harm."""
         notice = self._ledger.notices.find(key.strip())
         if notice is None or notice.topic != "suggestion":
             raise NotFound(f"There is no suggestion {key[:80]!r}. See `errandry suggestions`.")
-        if (fate := self._suggesting.fate(notice)) != "open":
-            raise Conflict(f"Suggestion {notice.id} has been {fate}.")
+        if (fate := self._suggesting.fate(notice)) not in ("open", unless):
+            raise Conflict(f"Suggestion {notice.id} has been {fate} already.")
         return notice
 
     def _view(self, notice: Notice) -> s.Suggestion:
         text, _, reason = notice.words.quote.partition("\n")
         source = source_of(self._ledger.routines.get(notice.routine))
         fate = self._suggesting.fate(notice)
-        return s.Suggestion(notice.id, source, text, reason, fate, moment(notice.made_at))
+        task = notice.id if fate == "accepted" else None
+        return s.Suggestion(notice.id, source, text, reason, fate, moment(notice.made_at), task)
 
 
 def _trouble(lookout: Routine) -> str:

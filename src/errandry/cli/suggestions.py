@@ -4,7 +4,7 @@ from typing import get_args
 
 import click
 
-from errandry.api import goal_shapes as s
+from errandry.api import suggestion_shapes as s
 from errandry.api.shapes import TaskView
 from errandry.cli.arrange import Listing
 from errandry.cli.follow import follow
@@ -39,9 +39,7 @@ def list_suggestions(session: Session, answered: bool, as_json: bool) -> None:
 
 
 @suggestions.command()
-@click.option(
-    "--from", "named", metavar="mail,calendar,goals", help="By default, all that are connected."
-)
+@click.option("--from", "named", metavar="mail,calendar,goals", help="By default, all three.")
 @with_session()
 def on(session: Session, named: str | None, as_json: bool) -> None:
     """Look for suggestions a few times a day. A look can only read."""

@@ -1,0 +1,1 @@
+"""Offering the owner something that could be done."""
