@@ -1,1 +1,1 @@
-"""Goals, and suggestions."""
+"""Goals: aims that take weeks, with their plans and progress."""

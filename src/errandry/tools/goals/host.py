@@ -1,28 +1,20 @@
 """The work of the goal tools."""
 
-import re
-
 import msgspec
 
 from errandry.core import goal_events as g
 from errandry.core.desk import Desk
 from errandry.core.errors import ToolError
-from errandry.core.goal import within
 from errandry.core.outlook import EVIDENCE, day
 from errandry.core.timing import Timing
 from errandry.core.timing_words import in_words
 from errandry.core.tool import Result
-from errandry.tools.goals.spec import End, Plan, Progress, Set, Show, Step, Suggest
-
-MAX_SUGGESTION_CHARS = 500
+from errandry.tools.goals.spec import End, Plan, Progress, Set, Show, Step
 
 _OUTCOMES: dict[str, g.Outcome] = {
     **dict.fromkeys(("achieved", "reached", "done", "completed"), "achieved"),
     **dict.fromkeys(("dropped", "drop", "abandoned", "cancelled"), "dropped"),
 }
-# A mail, or an event without the slot of one occurrence, which would make each a new subject.
-_MAIL_OR_EVENT = re.compile(r"[0-9a-f]{4}\.(?:[a-z2-7]{7}\.[0-9]+|[0-9a-f]{14})")
-_GOAL = re.compile(r"(?:goal[/ ])?([a-z2-9]{8})")
 
 
 def set_goal(args: Set, desk: Desk) -> Result:
@@ -63,18 +55,3 @@ def end(args: End, desk: Desk) -> Result:
         raise ToolError(f"`outcome` is achieved or dropped, not {args.outcome[:40]!r}.")
     desk.goals.end(args.goal, outcome, args.reason)
     return Result(f"The goal has ended as {outcome}, with its reviews, reminders and steps.")
-
-
-def suggest(args: Suggest, desk: Desk) -> Result:
-    text = within("suggestion", args.suggestion, MAX_SUGGESTION_CHARS)
-    why = within("reason", args.reason, MAX_SUGGESTION_CHARS, needed=False)
-    desk.suggest(_subject(args.about.strip(" []").lower()), text, why)
-    return Result("The owner will see it in their next digest.")
-
-
-def _subject(about: str) -> str:
-    if found := _MAIL_OR_EVENT.match(about):
-        return found[0]
-    if found := _GOAL.fullmatch(about):
-        return f"goal/{found[1]}"
-    raise ToolError(f"{about[:60]!r} is not the id of a mail, an event or a goal. Copy one.")

@@ -1,4 +1,4 @@
-"""The tools for goals, and the one that makes a suggestion."""
+"""The tools for goals."""
 
 from typing import Annotated
 
@@ -63,12 +63,6 @@ class End(Struct, frozen=True, forbid_unknown_fields=True):
     outcome: Annotated[str, Meta(description="achieved or dropped")]
     reason: str = ""
     goal: Id = ""
-
-
-class Suggest(Struct, frozen=True, forbid_unknown_fields=True):
-    about: Annotated[str, Meta(description="The id of the mail, event or goal")]
-    suggestion: Annotated[str, Meta(description="What you would do, in one sentence")]
-    reason: str = ""
 
 
 def _set(args: Set) -> Action:
@@ -146,13 +140,5 @@ TOOLS = (
         lambda args: Action(f"End a goal as {args.outcome[:20]}"),
         InHost(f"{_HERE}.host:end"),
         cue=r"\b(end|drop|give up|cancel|stop|reached|achieved|finished)\b.{0,60}\bgoal",
-    ),
-    Tool(
-        "suggest",
-        "In a look for suggestions only: offer to do something. The owner decides.",
-        Suggest,
-        Effect.OWN,
-        lambda args: Action(f"Suggest: {args.suggestion[:100]}"),
-        InHost(f"{_HERE}.host:suggest"),
     ),
 )
