@@ -21,6 +21,7 @@ from errandry.channels.matrix_api import REPLY_SECONDS, Declined, Homeserver, No
 from errandry.channels.matrix_events import (
     CHOICES,
     SEAL,
+    UNSUPPORTED,
     Context,
     Event,
     Joined,
@@ -44,16 +45,17 @@ KIND = Kind(
 
 MAX_MESSAGE_BYTES = 30_000  # An event may have 65,536, with its envelope.
 POLL_SECONDS = 50
-TYPING_SECONDS = 10
+TYPING_SECONDS = 6  # A message does not end the sign.
 PAGE_EVENTS, MAX_GAP_PAGES = 50, 200
 MAX_INVITATIONS = 10
+EARLY_EVENTS = 3  # The code may have been sent before anything listened.
 
 _HINT = "\n\nReact with 👍 to approve, or 👎 to deny."
 _ENCRYPTED = (
     "This room is encrypted, and Errandry cannot read encrypted messages. Make a new private room "
-    "(not a direct chat), switch off its end-to-end encryption before you create it, and invite "
-    "{user}. Or connect the channel again with --owner and your Matrix id, and Errandry makes "
-    "the room."
+    "(not a direct chat), switch off its end-to-end encryption before you create it, invite "
+    "{user}, and send it a code from `errandry channel pair matrix`. Or run `errandry channel add "
+    "matrix` again with --owner and your Matrix id, and Errandry makes the room."
 )
 _CROWDED = (
     "Errandry talks only in a room that is invite-only, hides its history from outsiders, and "
@@ -79,9 +81,11 @@ class Matrix:
         self._server, self._user = server, address.user
         self._place, self._owner = address.place, address.owner
         self._wanted = {
-            "types": ["m.room.message", "m.reaction", "m.room.encrypted"],
+            "types": ["m.room.message", "m.reaction", "m.room.encrypted", *UNSUPPORTED],
             **({"senders": [self._owner]} if self._owner else {"not_senders": [self._user]}),
         }
+        # An invitation that came while it was paired is behind the cursor.
+        self._behind = not self._place
 
     def measure(self, text: str) -> int:
         return len(msgspec.json.encode(text)) - 2
@@ -128,8 +132,24 @@ class Matrix:
         await self._put(self._place, f"answer {heard.key}", _text(words, silent=True) | reply)
 
     async def listen(self, cursor: str) -> tuple[list[Heard], str]:
+        """With no cursor, all is history, in which only a pairing code is looked for."""
+        if cursor and self._behind:
+            # The cursor matches nothing. It keeps a server from giving an answer that it has kept.
+            await self._accept(await self._sync({"types": [cursor], "limit": 1}))
+        self._behind = False
+        limit = PAGE_EVENTS if cursor else EARLY_EVENTS
+        sync = await self._sync({**self._wanted, "limit": limit}, cursor)
+        await self._accept(sync)
+        heard: list[Heard] = []
+        for place, joined in sync.rooms.join.items() if cursor or not self._place else ():
+            # Errandry may have been put out of the room meanwhile.
+            with contextlib.suppress(Declined):
+                heard += await self._hear(place, joined, cursor)
+        return heard, sync.next_batch
+
+    async def _sync(self, timeline: Mapping[str, object], since: str = "") -> Sync:
         rooms = {
-            "timeline": {**self._wanted, "limit": PAGE_EVENTS if cursor else 1},
+            "timeline": timeline,
             "ephemeral": {"types": ["m.receipt"]},
             "state": _NONE,
             "account_data": _NONE,
@@ -138,18 +158,17 @@ class Matrix:
         query = {
             "filter": {"room": rooms, "presence": _NONE, "account_data": _NONE},
             "set_presence": "offline",
-            **({"since": cursor, "timeout": POLL_SECONDS * 1000} if cursor else {}),
+            **({"since": since, "timeout": POLL_SECONDS * 1000} if since else {}),
         }
         seconds = POLL_SECONDS + REPLY_SECONDS
-        sync = await self._server.call("GET", "v3/sync", Sync, query=query, seconds=seconds)
+        try:
+            return await self._server.call("GET", "v3/sync", Sync, query=query, seconds=seconds)
+        except Declined as error:  # As such it would never count as an outage.
+            raise Unreachable(str(error)) from None
+
+    async def _accept(self, sync: Sync) -> None:
         for place in () if self._place else list(sync.rooms.invite)[-MAX_INVITATIONS:]:
             await self._join(place)
-        heard: list[Heard] = []
-        for place, joined in sync.rooms.join.items() if cursor else ():
-            # Errandry may have been put out of the room meanwhile.
-            with contextlib.suppress(Declined):
-                heard += await self._hear(place, joined, cursor)
-        return heard, sync.next_batch
 
     async def _join(self, place: str) -> None:
         # An invitation may have been withdrawn, and Errandry may lack the power to stop previews.
@@ -167,7 +186,7 @@ class Matrix:
         if not (joined.timeline.events or joined.timeline.limited or receipts):
             return []
         room, raws = await self._room(place), joined.timeline.events
-        if joined.timeline.limited and (self._place or len(room.members) == 2):
+        if since and joined.timeline.limited and (self._place or len(room.members) == 2):
             raws = await self._gap(place, since, joined.timeline.prev_batch) + raws
         heard = []
         for event in {event.event_id: event for event in well_formed(raws, Event)}.values():
@@ -242,7 +261,8 @@ class Matrix:
             room = Room()
         if not {self._user, self._owner} <= room.members:
             gone = self._owner if self._user in room.members else self._user
-            raise Unauthorised(f"{gone} is no longer in the room. Connect the channel again.")
+            advice = "Pair in another with `errandry channel pair matrix`."
+            raise Unauthorised(f"{gone} is no longer in the room. {advice}")
         if not room.private_to(self._user, self._owner):
             rule = _CROWDED.format(user=self._user)
             raise Unauthorised(f"The Matrix room is no longer private. {rule}")

@@ -22,6 +22,8 @@ MAX_MEDIA_REDIRECTS = 3
 
 T = TypeVar("T")
 _SHUT_OUT = ("M_UNKNOWN_TOKEN", "M_MISSING_TOKEN", "M_USER_DEACTIVATED", "M_USER_LOCKED")
+# These are about the account, so no other message would fare better.
+_BARRED = ("M_USER_SUSPENDED", "M_CONSENT_NOT_GIVEN", "M_RESOURCE_LIMIT_EXCEEDED")
 
 
 class Declined(Rejected):
@@ -45,8 +47,11 @@ def path(*segments: str) -> str:
 
 
 class Homeserver:
-    def __init__(self, outbound: Outbound, base: str, token: str = "") -> None:
+    """It keeps its `token`, or the `password` of a login, out of what it quotes of a failure."""
+
+    def __init__(self, outbound: Outbound, base: str, token: str = "", password: str = "") -> None:
         self._outbound, self._base, self._token = outbound, base, token
+        self._secret = token or password
         self.name = Url.parse(base).authority
 
     async def call(
@@ -124,7 +129,7 @@ class Homeserver:
             failure = msgspec.json.decode(await reply.whole(1 << 16), type=_Failure)
         except (ValueError, msgspec.DecodeError, TooLarge):
             failure = _Failure()
-        words = failure.error.replace(self._token, "[token]") if self._token else failure.error
+        words = failure.error.replace(self._secret, "[secret]") if self._secret else failure.error
         words = "".join(filter(str.isprintable, words))[:200].rstrip(".")
         said = f"{self.name} answered {reply.status}{f' ({words})' if words else ''}."
         if reply.status == 429 or failure.errcode == "M_LIMIT_EXCEEDED":
@@ -132,8 +137,10 @@ class Homeserver:
             wait = retry_after(value, time.time()) or (failure.retry_after_ms or 0) / 1000
             raise Unreachable(f"{self.name} asks Errandry to slow down.", max(wait, 0))
         if failure.errcode in _SHUT_OUT:
-            why = "no longer takes Errandry's access token. Connect the channel again"
-            raise Unauthorised(f"{self.name} {why}.")
+            advice = "Sign in again with `errandry channel add matrix`."
+            raise Unauthorised(f"{self.name} no longer takes Errandry's access token. {advice}")
+        if failure.errcode in _BARRED:
+            raise Unauthorised(said)
         # An answer without an error code is a proxy's, in front of a server that is down.
         if reply.status >= 500 or not (failure.errcode or reply.status == 413):
             raise Unreachable(said)

@@ -12,6 +12,11 @@ from errandry.channels.line import Attachment, Choice, Heard
 
 SEAL = "errandry.seal"
 CHOICES: dict[str, Choice] = {"👍": "approve", "👎": "deny"}
+UNSUPPORTED = {
+    "m.sticker": "sticker",
+    "m.poll.start": "poll",
+    "org.matrix.msc3381.poll.start": "poll",
+}
 
 T = TypeVar("T")
 _FILES = ("m.image", "m.file", "m.audio", "m.video")
@@ -161,7 +166,7 @@ def choice_of(reaction: str) -> Choice | None:
 def message_in(event: Event, place: str) -> Heard | None:
     """None for what a person did not newly say: an edit, a deleted message, a bot's notice."""
     content, relation = event.content, event.relation
-    if event.type != "m.room.message" or relation.rel_type == "m.replace":
+    if relation.rel_type == "m.replace" or content.msgtype == "m.notice":
         return None
     about = relation.reply.event_id if relation.reply else ""
     text = _FALLBACK.sub("", content.body) if about else content.body
@@ -177,4 +182,5 @@ def message_in(event: Event, place: str) -> Heard | None:
         size = max((content.info and content.info.size) or 0, 0)
         file = Attachment(name or "file", media[1], size)
         return replace(heard, text="" if text == name else text, files=(file,))
-    return None
+    sort = "kind of message" if content.msgtype else UNSUPPORTED.get(event.type)
+    return replace(heard, unsupported=sort) if sort else None

@@ -40,7 +40,7 @@ async def connect(wanted: Address, secret: str, means: Means) -> tuple[Address, 
     An `owner` is invited to a new room, but has to pair like anyone: the id may be mistyped.
     """
     if wanted.owner and not _ID.fullmatch(wanted.owner):
-        raise InvalidInput("The owner's Matrix id must look like @name:example.org.")
+        raise InvalidInput("--owner must look like @name:example.org.")
     if not secret.strip():
         raise InvalidInput("Give the password of Errandry's Matrix account, or its access token.")
     base = await _locate(wanted, means.outbound)
@@ -107,9 +107,9 @@ async def _sign_in(outbound: Outbound, base: str, user: str, secret: str) -> tup
                 return (await server.call("GET", "v3/account/whoami", _Session)).user_id, token
         except Unauthorised:
             pass
-        advice = "If it is a password, give the account's name too."
+        advice = "If it is a password, name the account with --user."
         raise InvalidInput(f"{server.name} does not know that access token. {advice}")
-    server = Homeserver(outbound, base)
+    server = Homeserver(outbound, base, password=secret)
     login = {
         "type": "m.login.password",
         "identifier": {"type": "m.id.user", "user": user},
@@ -121,7 +121,7 @@ async def _sign_in(outbound: Outbound, base: str, user: str, secret: str) -> tup
     except Declined as error:
         if error.code == "M_FORBIDDEN":
             raise InvalidInput(f"{server.name} refused that password for {user}.") from None
-        why = f"takes no password ({error.status}). Give an access token, and no account name"
+        why = f"takes no password ({error.status}). Give an access token, and no --user"
         raise InvalidInput(f"{server.name} {why}.") from None
     except Unauthorised:
         raise InvalidInput(f"{server.name} has closed or locked the account {user}.") from None

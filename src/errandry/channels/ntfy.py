@@ -17,7 +17,7 @@ from errandry.egress.client import Interrupted, TooLarge, retry_after
 from errandry.egress.dial import NotSent, Refused
 from errandry.egress.outbound import Outbound
 
-KIND = Kind("Access token, or user:password", optional=True)
+KIND = Kind("Access token, or password (with --user)", optional=True)
 MAX_MESSAGE_BYTES = 4095  # One of 4,096 or more becomes an attachment, or is refused.
 REPLY_SECONDS = 30
 HELLO = "Errandry will send its messages here."
@@ -34,14 +34,12 @@ class _Answer(Struct):
 
 
 async def connect(wanted: Address, secret: str, means: Means) -> tuple[Address, str]:
-    """The topic is the `place`, or the end of `server`. The secret is a token or user:password."""
+    """The topic is the end of `server`. The secret is a token, or a user and their password."""
     example = "Give the topic's address, such as https://ntfy.example.org/my-topic"
     if not wanted.server or re.search("[@?]", wanted.server):
         raise InvalidInput(f"{example}, with no password or token in it.")
     url = Url.typed(wanted.server)
-    folder, topic = url.path.rstrip("/"), wanted.place
-    if not topic:
-        folder, _, topic = folder.rpartition("/")
+    folder, _, topic = url.path.rstrip("/").rpartition("/")
     if not _TOPIC.fullmatch(topic):
         raise InvalidInput(f"{example}. A topic is 1 to 64 letters, digits, - and _.")
     secret = f"{wanted.user}:{secret}" if wanted.user else secret.strip()
@@ -89,7 +87,7 @@ class Ntfy:
             raise Unreachable(f"{name} asks Errandry to slow down.", wait)
         if status in (401, 403):
             why = "refused the token or password" if status == 401 else "keeps that topic closed"
-            advice = "Connect with a token or user:password that may write to the topic."
+            advice = "Add the channel with a --token or a --user that may write to the topic."
             raise Unauthorised(f"{name} {why}. {advice}")
         if 400 <= status < 500 and answer.code:
             raise Rejected(f"{name} refused the message, with ntfy's error {answer.code}.")
