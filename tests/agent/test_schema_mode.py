@@ -78,6 +78,21 @@ def test_a_small_model_may_follow_a_link_or_a_bare_name_but_not_invent_a_url():
     assert allows(run(prompt(Said("Look at shop.test"), model=SMALL)), fetch)
 
 
+@pytest.mark.parametrize(
+    ("words", "when"),
+    [
+        ("Remind me on Friday at 3pm to water 2 plants", "on Friday at 3pm"),
+        ("In 20 minutes, remind me to call Mum", "In 20 minutes"),
+        ("Tomorrow remind me at 9 to stretch", "Tomorrow at 9"),
+        ("Remind me of the bins every other Tuesday evening.", "every other Tuesday evening"),
+    ],
+)
+def test_a_small_model_must_pass_on_the_owners_words_about_time(words, when):
+    thought = run(prompt(Said(words), model=SMALL, tools=(offer("remind", "when"),)))
+    assert allows(thought, use("remind", when=when))
+    assert not allows(thought, use("remind", when="2026-12-25T15:30"))
+
+
 def after_sending(body, failed=False):
     sent = Turn("", (Call("a", "web_send", json.dumps({"url": URL, "body": "one"})),))
     asked = prompt(Said(f"Post one, then two, to {URL}"), sent, Answer("200", failed), model=SMALL)

@@ -53,7 +53,8 @@ def test_slots_missed_while_off_are_recorded_and_only_the_latest_is_made_up_for(
             ]
             assert history(host, skip, kinds) == [r.SlotsMissed(skip, first, first + 3 * DAY, 4)]
             assert history(host, paused, kinds) == []
-            assert sorted(told(host)) == [("aside", ""), ("aside", ""), ("result", "Done.")]
+            topics = sorted(topic for topic, _ in told(host))
+            assert topics == ["aside", "aside", "result", "trouble", "trouble", "trouble"]
             assert len(model.requests) == 1
             assert "it was due on" in str(model.messages)
 

@@ -81,6 +81,8 @@ def grammar(prompt: Prompt, choices: steering.Choices, wordless: bool = False) -
             if not choices.urls:
                 continue
             properties["url"] = {"enum": choices.urls}
+        if choices.times and "when" in properties:
+            properties["when"] = {"enum": choices.times}
         aim: Json = {name: kind for name, kind in properties.items() if name in ("url", "path")}
         arguments = _object(aim) if wordless else _object(properties, parameters.required)
         branches.append(_object({"tool": {"const": tool.name}, "arguments": arguments}))

@@ -1,7 +1,7 @@
 """Keeping a very small model on course. It chooses among a few things far better than it writes.
 
-Left alone it mistypes URLs, answers about pages that it has not opened, and copies its own last
-call for ever. A larger model is not steered.
+Left alone it mistypes URLs, makes up dates, answers about pages that it has not opened, and copies
+its own last call for ever. A larger model is not steered.
 """
 
 import re
@@ -16,15 +16,28 @@ from errandry.core.conversation import Call, Message, Model, Note, Prompt, Said,
 
 _URL = re.compile(r"https?://[^\s<>\"'`\\，。、；！？“”‘’「」（）]{3,500}")
 _BARE_HOST = re.compile(r"[a-zA-Z0-9][.:][a-zA-Z0-9]{2}")
-_MOST_URLS = 40
+_MOST_URLS, _MOST_TIMES = 40, 5
+_TIME_WORD = (
+    r"\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|(?<=at )\d\d?|\d\d?(?:st|nd|rd|th)|\d{4}-\d\d-\d\d"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun|week)?days?|to(?:day|morrow|night)|noon|midnight"
+    r"|(?:minute|hour|week|weekend|month|year|morning|afternoon|evening|night)s?"
+    r"|hourly|daily|weekly|monthly|(?:jan|febr)uary|march|april|june|july|august|(?<=\d )may"
+    r"|(?:septem|octo|novem|decem)ber"
+)
+_LEAD_IN = r"at|in|on|of|every|each|other|next|this|last|first|the|an?|and|half|until|\d{1,4}"
+_TIME = re.compile(rf"\b(?:(?:(?:{_LEAD_IN}) ){{0,4}}(?:{_TIME_WORD})\b,? ?)+", re.IGNORECASE)
 
 
 class Choices(Struct, frozen=True):
-    """What the model may write at one step. `urls` is None when any URL will do."""
+    """What the model may write at one step. `urls` is None when any URL will do.
+
+    If the owner has named any `times`, an argument called `when` must be one of them.
+    """
 
     reply: bool = True
     tools: bool = True
     urls: tuple[str, ...] | None = None
+    times: tuple[str, ...] = ()
 
 
 def is_small(model: Model) -> bool:
@@ -37,11 +50,13 @@ def choices(prompt: Prompt) -> Choices:
     request, since = errand(prompt.messages)
     given = list(_urls(request))
     if not given and _BARE_HOST.search(request) and not _quoted(since):
-        return Choices()
+        return Choices(times=_times(request))
     seen = (url for message in reversed(prompt.messages) for url in _urls(_text(message)))
     urls = tuple(dict.fromkeys([*given, *islice(seen, _MOST_URLS)]))
     has_acted = any(isinstance(message, Turn) for message in since)
-    return Choices(reply=has_acted or not given or not prompt.tools, urls=urls)
+    return Choices(
+        reply=has_acted or not given or not prompt.tools, urls=urls, times=_times(request)
+    )
 
 
 def restated(request: str, model: Model) -> str:
@@ -107,6 +122,14 @@ def _quoted(messages: list[Message]) -> list[Note]:
 
 def _text(message: Message) -> str:
     return message.quote if isinstance(message, Note) else message.text
+
+
+def _times(request: str) -> tuple[str, ...]:
+    """Each run of words about time, and all of them as one, since a sentence may part them."""
+    found = [
+        one[0].strip(", ") for one in islice(_TIME.finditer(_URL.sub("", request)), _MOST_TIMES)
+    ]
+    return tuple(dict.fromkeys([" ".join(found), *found])) if found else ()
 
 
 def _urls(text: str) -> Iterator[str]:

@@ -16,8 +16,8 @@ from errandry.core.sources import Source
 MAX_HISTORY, USUAL_HISTORY = 1000, 100
 
 Happened = Literal[
-    "made", "changed", "paused", "resumed", "ended", "ran", "not_met", "busy", "missed",
-    "checked", "check_failed", "received", "run_started", "run_completed", "run_failed",
+    "made", "changed", "paused", "resumed", "ended", "ran", "not_met", "unchecked", "busy",
+    "missed", "checked", "check_failed", "received", "run_started", "run_completed", "run_failed",
     "run_cancelled",
 ]  # fmt: skip
 

@@ -13,7 +13,12 @@ from errandry.core.routine_words import facts, health, next_time
 from errandry.core.sources import Source
 from errandry.core.transcript import FORGOTTEN
 
-_SLOTS: dict[r.Outcome, s.Happened] = {"ran": "ran", "not met": "not_met", "busy": "busy"}
+_SLOTS: dict[r.Outcome, s.Happened] = {
+    "ran": "ran",
+    "not met": "not_met",
+    "unchecked": "unchecked",
+    "busy": "busy",
+}
 _RUNS: dict[str, s.Happened] = {
     "completed": "run_completed",
     "failed": "run_failed",

@@ -29,6 +29,7 @@ class Outbox:
         self.waiting: dict[str, None] = {}
         self.retry_at = self._not_before = 0.0
         self._failures = 0
+        self._unsaved: list[NoticeEvent] = []
 
     def revive(self) -> None:
         """There is reason to think that it works again. A pause that its server asked for stays."""
@@ -37,6 +38,7 @@ class Outbox:
     async def empty(self) -> None:
         """Send until nothing waits, or the channel fails."""
         try:
+            self._save()
             while owed := self._owed():
                 await self._take(owed[0])
         except ErrandryError as error:
@@ -91,13 +93,17 @@ class Outbox:
             silent = notice.silent or number > 0
             ref = await self._send(line, Outgoing(key, texts[number], seal * (not more), silent))
             sealed = bool(seal) and two_way and not more
-            events: list[NoticeEvent] = [
-                Delivered(notice.id, self._channel, ref, chat, more, sealed)
-            ]
+            self._unsaved = [Delivered(notice.id, self._channel, ref, chat, more, sealed)]
             if not more:
-                events += [Delivered(one, self._channel) for one in notice.contents.listed]
-            self._ledger.arrange(*events)
+                self._unsaved += [Delivered(one, self._channel) for one in notice.contents.listed]
+            self._save()
             self._went_well()
+
+    def _save(self) -> None:
+        """While the disk is full, what has gone out is remembered here, and nothing more goes."""
+        if self._unsaved:
+            self._ledger.arrange(*self._unsaved)
+            self._unsaved = []
 
     def _text(self, notice: Notice, two_way: bool) -> tuple[str, str]:
         """With any seal. It is the same on each try, so that the parts fit together."""

@@ -31,7 +31,8 @@ class RoutineDesk(Protocol):
 
     def pause(self, routine: str) -> None: ...
 
-    def resume(self, routine: str) -> None: ...
+    def resume(self, routine: str) -> None:
+        """For this and a change, the call's action must say that it `steers` the routine."""
 
     def end(self, routine: str) -> None: ...
 

@@ -45,7 +45,7 @@ class Grant(Struct, frozen=True):
     until: float | None = None
 
     def holds(self, lineage: Container[str], chat: str, now: float) -> bool:
-        """`lineage` is a task, and for a run also its routine and the task that made that."""
+        """`lineage` is a task, and for a run also its routine and what that serves."""
         match self.lasts:
             case Lasts.TASK:
                 return self.within in lineage

@@ -13,7 +13,7 @@ from errandry.core.limits import Limits, Money
 from errandry.core.reading import Reading
 from errandry.core.routine_events import Terms as Terms
 
-MAX_OPEN_RUNS = 3
+MAX_OPEN_RUNS, MAX_PENDING = 3, 200
 FAILURES_TO_TELL = 3
 _REMEMBERED_KEYS = 200
 _FORGOTTEN = Terms("schedule", "[forgotten]")
@@ -62,7 +62,7 @@ class Routine(Struct, frozen=True, omit_defaults=True):
     keys: tuple[str, ...] = ()
     runs: tuple[str, ...] = ()
     failed_runs: int = 0
-    paid: tuple[Money, ...] = ()
+    paid: dict[str, tuple[Money, ...]] = {}
     acted_at: float | None = None
 
     @classmethod
@@ -84,7 +84,7 @@ class Routine(Struct, frozen=True, omit_defaults=True):
     @property
     def lineage(self) -> set[str]:
         """The grants that are tied to any of these reach its checks and its runs."""
-        return {self.id, self.parent, self.serves} - {""}
+        return {self.id, self.serves} - {""}
 
     @property
     def failing(self) -> bool:
@@ -99,14 +99,16 @@ class Routine(Struct, frozen=True, omit_defaults=True):
         """None if it waits for the owner, for a run to end, or for a webhook."""
         if self.status != "active":
             return None
-        if self.pending:
-            return 0 if self.can_run else None
+        if self.pending and self.can_run:
+            return 0
+        if len(self.pending) >= MAX_PENDING:
+            return None
         if self.terms.kind == "schedule":
             return self.next_slot or 0
         return self.look.next_at if self.terms.probe else None
 
     def after(self, at: float, event: r.RoutineEvent) -> Self:
-        if self.status == "ended" and not isinstance(event, r.RunEnded):
+        if self.status == "ended" and not isinstance(event, r.RunStarted | r.RunEnded):
             raise Conflict(f"The {self.name} has ended.")
         match event:
             case r.Made():
@@ -118,7 +120,8 @@ class Routine(Struct, frozen=True, omit_defaults=True):
             case r.Resumed():
                 if self.status != "paused":
                     raise Conflict(f"The {self.name} is not paused.")
-                return replace(self, status="active", why="", failed_runs=0)._counting_from(at)
+                active = replace(self, status="active", why="", failed_runs=0, through=at)
+                return active._counting_from(at)
             case r.Ended():
                 return replace(self, status="ended", why=event.body or "", pending=(), cursor="")
             case r.SlotClaimed():
@@ -141,9 +144,8 @@ class Routine(Struct, frozen=True, omit_defaults=True):
             case r.RunEnded():
                 failed_runs = self.failed_runs + 1 if event.state == "failed" else 0
                 runs = tuple(task for task in self.runs if task != event.task)
-                return replace(
-                    self, runs=runs, failed_runs=failed_runs, paid=self.paid + event.paid
-                )
+                paid = self.paid | ({event.task: event.paid} if event.paid else {})
+                return replace(self, runs=runs, failed_runs=failed_runs, paid=paid)
             case _:
                 assert_never(event)
 
@@ -169,7 +171,11 @@ class Routine(Struct, frozen=True, omit_defaults=True):
             )
         if new.probe != old.probe:
             now = replace(now, cursor="", failures=0, trouble="")
-        return now._counting_from(at) if new.timing != old.timing else now
+        if new.timing == old.timing:
+            return now
+        overdue = self.status == "active" and (self.next_slot or at) < at
+        same_rule = old.timing and new.timing and old.timing.rule == new.timing.rule
+        return now._counting_from(self.through if overdue and same_rule else at)
 
     def _checked(self, at: float, event: r.Checked) -> Self:
         found = event.body or r.Found(Reading())

@@ -13,7 +13,7 @@ from errandry.core.timing import Timing
 
 Kind = Literal["schedule", "watch", "trigger"]
 Missed = Literal["once", "skip"]
-Outcome = Literal["ran", "not met", "busy"]
+Outcome = Literal["ran", "not met", "unchecked", "busy"]
 
 
 class Probe(Struct, frozen=True):
@@ -125,7 +125,7 @@ class Received(Event, frozen=True, tag="received"):
 
 
 class RunStarted(Event, frozen=True, tag="run_started"):
-    """The run `takes` that many pieces of the news that waits."""
+    """The run `takes` that many pieces of the news that waits. A failed one may start again."""
 
     id: str
     task: str

@@ -47,7 +47,7 @@ def facts(terms: Terms, serves: str = "") -> tuple[tuple[str, str], ...]:
 
 
 def health(routine: Routine) -> Health:
-    if routine.failing or routine.failed_runs:
+    if routine.failing or routine.failed_runs or (routine.pending and not routine.can_run):
         return "failing"
     if routine.failures:
         return "retrying"

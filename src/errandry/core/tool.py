@@ -55,7 +55,8 @@ class Action(Struct, frozen=True, omit_defaults=True):
     (label, text). `folders` are paths in the cell, such as /shared/taxes, that the call needs.
     `valid_for` is how many seconds the facts on its card stay true. A connector's `describe` gives
     as `account` the name or the tag that its arguments hold, if any; the host puts in the key.
-    A call that makes a routine with `needs` always asks, and its approval grants them.
+    A call that makes a routine with `needs` always asks, and its approval grants them. So does one
+    that makes a routine which `runs` if its task holds grants, or `steers` one that has any.
     """
 
     summary: str
@@ -66,6 +67,8 @@ class Action(Struct, frozen=True, omit_defaults=True):
     amount: Money | None = None
     valid_for: float | None = None
     needs: tuple[Need, ...] = ()
+    runs: bool = False
+    steers: str = ""
 
 
 class Result(Struct, frozen=True, omit_defaults=True):
@@ -88,7 +91,8 @@ class Preview(Struct, frozen=True, omit_defaults=True):
     Where the arguments do not tell all, as for a reply, `action` is judged and shown in place of
     the proposed one, and `outward` says that the change would reach other people. No grant
     covers one that `reveals_secret`. `people` is as in a Result. The fingerprint may be a whole
-    plan, such as the times that some words came to.
+    plan, such as the times that some words came to. The host fills in the `grants` that the call
+    would pass on to a routine, or would stretch.
     """
 
     text: str
@@ -98,6 +102,7 @@ class Preview(Struct, frozen=True, omit_defaults=True):
     outward: bool = False
     reveals_secret: bool = False
     people: tuple[tuple[str, str], ...] = ()
+    grants: tuple[str, ...] = ()
 
 
 class Finding(Struct, frozen=True):

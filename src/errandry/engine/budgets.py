@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core import routine_events as r
-from errandry.core.notice import Queued, Topic, Words, notice_id
+from errandry.core.notice import Handling, Queued, Topic, Words, notice_id
 from errandry.core.task import State, Task
 from errandry.core.timing import instant_of
 from errandry.core.transcript import Transcript
@@ -46,6 +46,14 @@ class Budgets:
             why += f" `errandry config set {used[0]} MORE`."
             cause = notice_id("budget", until, settings.daily_steps, settings.daily_spend)
             notice = Queued(cause, task.chat, "trouble", body=Words(why))
+            if task.channel:  # The owner is waiting there for an answer.
+                handling, key = (
+                    Handling(channel=task.channel, awaited=True),
+                    notice_id(cause, task.id),
+                )
+                notice = Queued(
+                    key, task.chat, "reply", task.id, body=Words(why), handling=handling
+                )
         elif routine and (
             used := self._used_up(routine.id, routine.terms.daily_steps, routine.terms.daily_spend)
         ):

@@ -51,7 +51,9 @@ class TaskDesk:
 
     @property
     def routines(self) -> TaskRoutines:
-        return TaskRoutines(self.ledger, self.keeping, self.task, self.call, self.events, self.also)
+        return TaskRoutines(
+            self.ledger, self.keeping, self.task, self.op, self.call, self.events, self.also
+        )
 
     @property
     def goals(self) -> TaskGoals:

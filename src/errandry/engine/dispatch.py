@@ -84,10 +84,14 @@ class Dispatch:
             self._ledger.record(task.id, e.Labelled(labels))
         function, plan = call.tool.work.preview, mounted.plan()
         preview = await self._callouts.look(function, op, call, plan, Preview)
-        raised = preview.outward and op.effect in (Effect.MINOR, Effect.UNDOABLE)
-        self._ledger.record(
-            task.id, e.Previewed(op.id, preview, Effect.OUTWARD if raised else None)
+        effect = None
+        if preview.outward and op.effect in (Effect.MINOR, Effect.UNDOABLE):
+            effect = Effect.OUTWARD
+        grants = tuple(grant.id for grant in self._judge.at_stake(task.id, call.action))
+        previewed = e.Previewed(
+            op.id, replace(preview, grants=grants), Effect.GRANT if grants else effect
         )
+        self._ledger.record(task.id, previewed)
 
     async def _preview_or_defer(self, task: Task, op: Operation, call: StoredCall) -> None:
         try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from errandry.core import arrangements as a
 from errandry.core import events as e
-from errandry.core.grants import Grant, Lasts
+from errandry.core.grants import ANY_SOURCE, Grant, Lasts, Scope
 from errandry.core.http import Url
 from errandry.core.operation import Phase
 from errandry.core.routine import Routine
@@ -14,6 +14,7 @@ from errandry.core.tool import Action, Effect, Need, Preview
 from errandry.core.transcript import Seen
 from errandry.egress.guard import Guard
 from errandry.engine.catalog import digest
+from errandry.engine.spending import paid_with
 from errandry.ledger.ledger import Ledger
 from errandry.sentinel.decide import Case, Decision, Target, decide
 from errandry.sentinel.policy import Policy
@@ -79,7 +80,7 @@ class Judge:
             account=action.account,
             account_read_only=account is not None and account.read_only,
             amount=action.amount,
-            paid=task.paid(besides=op) if action.amount else (),
+            paid=paid_with(self._ledger, task, op) if action.amount else (),
             links_followed=task.links_followed,
         )
         routine = self._ledger.routines.find(task.routine) if task.routine else None
@@ -97,6 +98,13 @@ class Judge:
         return decide(
             self._policy(), replace(case, targets=targets, limits=routine.limits), lasting
         )
+
+    def at_stake(self, task_id: str, action: Action) -> list[Grant]:
+        """The grants that a call would pass on to a new routine, or stretch by changing one."""
+        steered = self._ledger.routines.find(action.steers) if action.steers else None
+        tied_to = steered.lineage if steered else {task_id} if action.runs else set()
+        grants = self._ledger.standing.grants.values() if tied_to else ()
+        return [one for one in grants if one.lasts is Lasts.TASK and one.within in tied_to]
 
     def _grants(self, lineage: set[str], chat: str) -> list[Grant]:
         now, grants = self._ledger.now(), self._ledger.standing.grants.values()
@@ -131,12 +139,17 @@ class Judge:
             account = self._ledger.standing.accounts.get(one.action.account)
             before = [("Account", account.name)] if account else []
             after = [("Changes", one.preview.text)] if one.preview and one.preview.text else []
-            return (*before, *one.action.content, *after, *map(allowance, one.action.needs))
+            steered = self._ledger.routines.find(one.action.steers) if one.action.steers else None
+            before += [("It is", steered.terms.errand or steered.terms.title)] if steered else []
+            held = map(self._ledger.standing.grants.get, one.preview.grants if one.preview else ())
+            needs: list[Need | Scope] = [*one.action.needs, *(x.scope for x in held if x)]
+            return (*before, *one.action.content, *after, *map(allowance, needs))
 
-        def allowance(need: Need) -> tuple[str, str]:
+        def allowance(need: Need | Scope) -> tuple[str, str]:
             to = f" to {need.destination} ({destination(need.destination).origin})"
             where = f" in {need.account}" * bool(need.account) + to * bool(need.destination)
-            return "Without asking", f"{need.tool}{where}, whatever the run has read"
+            anything = isinstance(need, Need) or ANY_SOURCE in need.sources
+            return "Without asking", need.tool + where + ", whatever the run has read" * anything
 
         items = tuple(
             e.CardItem(

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from errandry.core import routine_events as r
 from errandry.core.errors import ErrandryError
-from errandry.engine.rounds import Rounds
+from errandry.engine.rounds import CLOCK_SLACK_SECONDS, Rounds
 from errandry.engine.routines import MAX_ROUTINES
 from errandry.ledger.ledger import Ledger, SideEvent
 
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
-_RETRY_SECONDS = 10
+_FIRST_RETRY, _LONGEST_RETRY = 10, 900
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +28,8 @@ class Keeper:
         self._advancing: dict[str, asyncio.Task[None]] = {}
         self._nudged: set[str] = set()
         self._rearm, self._next = asyncio.Event(), math.inf
+        self._latest = ledger.store.latest()
+        self._pauses: dict[str, float] = {}
         self._open = False
 
     @contextlib.asynccontextmanager
@@ -65,6 +67,9 @@ class Keeper:
             self._advancing[key] = asyncio.create_task(self._advance_fully(key))
 
     def _wake_the_due(self, now: float) -> None:
+        if now < self._latest - CLOCK_SLACK_SECONDS:
+            self._rounds.clock_went_back()
+        self._latest = now
         for key in self._ledger.routines.due(now, MAX_ROUTINES):
             self._wake(key)
 
@@ -78,12 +83,15 @@ class Keeper:
                 if not await self._rounds.advance(key):
                     break
                 await asyncio.sleep(0)
+            self._pauses.pop(key, None)
             if (book.get(key).due_at or math.inf) < self._next:
                 self._rearm.set()
         except Exception as error:  # It stays due, so the clock comes back to it.
             plain = isinstance(error, ErrandryError)
             log.error("Routine %s cannot go on for now: %s", key, error, exc_info=not plain)
-            await asyncio.sleep(_RETRY_SECONDS)
+            pause = self._pauses.get(key, _FIRST_RETRY)
+            self._pauses[key] = min(2 * pause, _LONGEST_RETRY)
+            await asyncio.sleep(pause)
         finally:
             del self._advancing[key]
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -10,7 +12,7 @@ from errandry.core import slots
 from errandry.core.errors import Conflict
 from errandry.core.labels import UNTRUSTED, Labels
 from errandry.core.reading import Reading
-from errandry.core.routine import MAX_OPEN_RUNS, Routine
+from errandry.core.routine import MAX_OPEN_RUNS, MAX_PENDING, Routine
 from errandry.core.task import State
 from errandry.core.timing import Timing
 from errandry.engine import telling, watching
@@ -21,7 +23,7 @@ from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
 CHECKS_AT_ONCE = 8
-MAX_PENDING = 200
+CLOCK_SLACK_SECONDS = 3600
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +37,15 @@ class Rounds:
         """Returns False when nothing is due."""
         routine, now = self._book.get(key), self._ledger.now()
         timing = routine.terms.timing
+        if routine.pending and not routine.can_run and not self._at_work(routine):
+            said = f"has news, which waits until you have dealt with its {MAX_OPEN_RUNS} open runs."
+            quote, task = routine.pending[0], routine.runs[0]
+            self._ledger.arrange(
+                telling.about(routine, "trouble", said, quote, cause=task, task=task)
+            )
         if routine.due_at is None or routine.due_at > now:
             return False
-        if routine.pending:
+        if routine.pending and routine.can_run:
             self._runs.start(routine)
         elif routine.terms.kind == "schedule":
             await self._take_slot(routine, slots.due(routine, now))
@@ -70,6 +78,20 @@ class Rounds:
         self._book.jot(replace(self._book.get(key), look=look))
         return outcome
 
+    def clock_went_back(self) -> None:
+        """Checks start again from now. Slots cannot: the earlier clock may have been right."""
+        now, zone = self._ledger.now(), zone_of(self._ledger.standing.settings)
+        for routine in self._book.all("active"):
+            if routine.terms.kind != "schedule" and (routine.look.at or 0) > now:
+                self._book.jot(replace(routine, look=replace(routine.look, at=None, next_at=0)))
+            elif routine.terms.kind == "schedule" and routine.through > now + CLOCK_SLACK_SECONDS:
+                until = datetime.fromtimestamp(routine.through, ZoneInfo(zone))
+                said = (
+                    f"waits until after {until:%Y-%m-%d %H:%M}, where it had got to before the"
+                    " clock went back. If the clock is right now, pause it and resume it."
+                )
+                self._ledger.arrange(telling.about(routine, "trouble", said, cause=routine.through))
+
     def act_now(self, routine: Routine) -> str:
         """Act as at a slot, without using one up or asking its condition. Returns any task."""
         if routine.status == "ended":
@@ -97,7 +119,11 @@ class Rounds:
     async def _take_slot(self, routine: Routine, due: r.SlotsMissed | int | None) -> None:
         zone = zone_of(self._ledger.standing.settings)
         if due is None:
-            self._ledger.arrange(*self._routines.ending(routine, "Its last time has passed."))
+            timing = routine.terms.timing
+            if slot := timing.next_after(routine.through) if timing else None:
+                self._book.jot(replace(routine, next_slot=slot))  # Its zone's rules have changed.
+            else:
+                self._ledger.arrange(*self._routines.ending(routine, "Its last time has passed."))
             return
         if isinstance(due, r.SlotsMissed):
             since = telling.local(due.first, zone)
@@ -109,7 +135,7 @@ class Rounds:
         late = self._ledger.now() - due > slots.LATE_SECONDS
         remarks = [f"it was due on {telling.local(due, zone)}"] * late
         found: str | None = ""
-        if self._busy(routine):
+        if not routine.can_run or self._at_work(routine):
             said = "has skipped its turn, since an earlier run is still open."
             aside = telling.about(routine, "aside", said, cause=routine.runs, task=routine.runs[0])
             self._ledger.arrange(r.SlotClaimed(routine.id, due, "busy"), aside)
@@ -118,6 +144,13 @@ class Rounds:
             outcome, before = await self.check(routine.id), routine
             routine = self._book.get(routine.id)
             if outcome is None or (routine.status, routine.through) != ("active", before.through):
+                return
+            if routine.failures and routine.terms.errand:
+                said = "did not run, since its condition could not be checked."
+                told = telling.about(
+                    routine, "trouble", said, routine.trouble, cause=routine.look.good_at
+                )
+                self._ledger.arrange(r.SlotClaimed(routine.id, due, "unchecked"), told)
                 return
             if routine.failures:
                 remarks.append("its condition could not be checked")
@@ -134,10 +167,10 @@ class Rounds:
         self._ledger.arrange(*claim, telling.reminder(routine, remark, cause))
         return ""
 
-    def _busy(self, routine: Routine) -> bool:
-        """A run that waits for the owner does not hold up the next, unless there are several."""
+    def _at_work(self, routine: Routine) -> bool:
+        """Whether any of its runs is going on, and not just waiting for the owner."""
         states = (self._ledger.task(task).state for task in routine.runs)
-        return not routine.can_run or any(one in (State.RUNNING, State.WAITING) for one in states)
+        return any(one in (State.RUNNING, State.WAITING) for one in states)
 
 
 def _is_over(timing: Timing, last_check: float | None, now: float) -> bool:

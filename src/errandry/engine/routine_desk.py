@@ -8,14 +8,16 @@ from msgspec.structs import replace
 from errandry.core import events as e
 from errandry.core.errors import ToolError
 from errandry.core.goal import served_goal
+from errandry.core.grants import Lasts
 from errandry.core.labels import CLEAN
+from errandry.core.operation import Operation
 from errandry.core.routine import Routine, Terms
 from errandry.core.task import Task
 from errandry.core.timing import Once
 from errandry.core.transcript import Transcript
 from errandry.engine import telling
 from errandry.engine.catalog import StoredCall
-from errandry.engine.routines import Routines
+from errandry.engine.routines import Routines, granting
 from errandry.ledger.ledger import Ledger, SideEvent
 
 MAX_MADE_BY_A_TASK = 100
@@ -32,6 +34,7 @@ class TaskRoutines:
     ledger: Ledger
     routines: Routines
     task: Task
+    op: Operation
     call: StoredCall
     events: list[e.TaskEvent]
     also: list[SideEvent]
@@ -73,7 +76,11 @@ class TaskRoutines:
         made, events = self.routines.making(
             terms, task.chat, action.needs, task.id, serves, task.labels, task.limits
         )
-        self.also += events
+        shown = (self.ledger.standing.grants.get(key) for key in self._grants_shown)
+        self.also += [*events, *granting(made.id, (grant.scope for grant in shown if grant))]
+        if action.runs and task.labels.untrusted and not self.op.approved:
+            said = f"was set up by task {task.id}, which had read outside text."
+            self.also.append(telling.about(made, "aside", said, terms.errand, cause="made"))
         return made
 
     def change(self, routine: str, terms: Terms) -> Routine:
@@ -84,8 +91,7 @@ class TaskRoutines:
             old.terms.probe,
         ):
             raise ToolError("What it does cannot be changed. End it, and set up another.")
-        if self.task.unattended:
-            raise ToolError("A run cannot change its own times or condition. Tell the owner.")
+        self._check_may_stretch(old)
         event = self.routines.changing(old, terms, self.task.labels, self.task.limits)
         self.also.append(event)
         return old.after(self.ledger.now(), event)
@@ -95,11 +101,28 @@ class TaskRoutines:
         self.also += self.routines.pausing(old, f"Task {self.task.id} paused it.")
 
     def resume(self, routine: str) -> None:
-        self.also += self.routines.resuming(self._steered(routine, "resumed"))
+        self._check_may_stretch(old := self._steered(routine, "resumed"))
+        self.also += self.routines.resuming(old)
 
     def end(self, routine: str) -> None:
         old = self._steered(routine, "ended")
         self.also += self.routines.ending(old, f"Task {self.task.id} ended it.")
+
+    @property
+    def _grants_shown(self) -> tuple[str, ...]:
+        """Those that stood on the card which the owner approved for this call."""
+        preview = self.ledger.transcript(self.task.id).previews.get(self.op.id)
+        return preview.grants if preview and self.op.approved else ()
+
+    def _check_may_stretch(self, routine: Routine) -> None:
+        if self.task.unattended:
+            raise ToolError("A run cannot change or resume what it is a run of. Tell the owner.")
+        grants = self.ledger.standing.grants.values()
+        its = {
+            one.id for one in grants if one.lasts is Lasts.TASK and one.within in routine.lineage
+        }
+        if not its <= set(self._grants_shown):
+            raise ToolError(f"The {routine.name} has grants that no card for this call showed.")
 
     def _steered(self, key: str, done: str) -> Routine:
         """A page could talk a task into silencing a watch, so the owner hears of what such do."""

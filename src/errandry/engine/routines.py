@@ -14,11 +14,13 @@ from errandry.core.limits import Limits
 from errandry.core.routine import Routine, Terms
 from errandry.core.timing import Once
 from errandry.core.tool import Need
+from errandry.engine import telling
 from errandry.engine.catalog import Catalog
 from errandry.ledger.ledger import Ledger, SideEvent
 
 MAX_ROUTINES = 10_000
 MAX_TITLE_CHARS, MAX_ERRAND_CHARS = 2000, 20_000
+_QUOTED_CHARS = 8000
 
 
 class Routines:
@@ -103,7 +105,11 @@ class Routines:
         """Its grants last until the last of its runs has ended too."""
         event = r.Ended(routine.id, why)
         routine.after(self._ledger.now(), event)
-        return [event, *([] if routine.runs else self.grants_ending(routine))]
+        events: list[SideEvent] = [event, *([] if routine.runs else self.grants_ending(routine))]
+        if routine.pending and not routine.serves:
+            said, quote = "has ended before it acted on this:", "\n\n".join(routine.pending)
+            events.append(telling.about(routine, "news", said, quote[:_QUOTED_CHARS], cause="end"))
+        return events
 
     def grants_ending(self, routine: Routine) -> list[SideEvent]:
         grants = self._ledger.standing.grants.values()

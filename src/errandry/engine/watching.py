@@ -23,7 +23,7 @@ def settled(routine: Routine, outcome: Outcome, now: float) -> tuple[list[SideEv
     trouble = outcome.trouble or (_misfit(routine, reading) if reading else "")
     if trouble:
         events: list[SideEvent] = [r.CheckFailed(routine.id, outcome.labels, trouble[:1000])]
-        if routine.failures + 1 == FAILURES_TO_TELL:
+        if routine.failures + 1 == FAILURES_TO_TELL and routine.terms.kind != "schedule":
             said = "cannot make its check. It keeps trying, and will say when it works again."
             events.append(
                 telling.about(routine, "trouble", said, trouble, cause=now, labels=outcome.labels)
@@ -34,17 +34,16 @@ def settled(routine: Routine, outcome: Outcome, now: float) -> tuple[list[SideEv
     if reading and reading.look_again is not None:
         next_at = min(next_at, max(reading.look_again, now + _SOONEST))
     reading = _bounded(reading) if reading else routine.reading or Reading()
-    told = (
-        ()
-        if routine.terms.kind == "schedule"
-        else news(condition, routine.reading, routine.baseline, reading)
-    )
+    before, kept = routine.reading, replace(reading, items=(), cursor="", look_again=None)
+    if routine.terms.kind == "schedule":  # Its run is shown the reading, so all of that counts.
+        told, same = [], kept == before
+    else:
+        told = news(condition, before, routine.baseline, reading)
+        same = before is not None and not differs(condition, before, kept)
     cursor = reading.cursor if reading.cursor != routine.cursor else ""
-    kept = replace(reading, items=(), cursor="", look_again=None)
-    same = routine.reading is not None and not differs(condition, routine.reading, kept)
     if told or cursor or routine.failures or not same:
         events.append(r.Checked(routine.id, outcome.labels, r.Found(kept, tuple(told), cursor)))
-    if routine.failing:
+    if routine.failing and routine.terms.kind != "schedule":
         events.append(telling.about(routine, "recovery", "works again.", cause=now))
     if told and not routine.terms.errand:
         quote = "\n\n".join(filter(None, (*told, kept.evidence)))

@@ -143,6 +143,11 @@ class Store:
     def position(self) -> int:
         return int(self._fetch(sa.select(sa.func.max(events.c.position)))[0][0] or 0)
 
+    def latest(self) -> float:
+        """The time of the last event."""
+        last = self._fetch(sa.select(events.c.at).order_by(events.c.position.desc()).limit(1))
+        return float(last[0].at) if last else 0
+
     def listings(self, limit: int | None = None, **equal: str | bool) -> list[Listing]:
         """Newest first."""
         query = sa.select(tasks).filter_by(**equal).order_by(tasks.c.opened_at.desc())

@@ -188,6 +188,11 @@ class Change(Struct, frozen=True, forbid_unknown_fields=True):
         return bool(self.when or self.until or self.title.strip()) or self.wanted() != Wanted()
 
 
+def bare_id(text: str) -> str:
+    """Models copy the word before it too."""
+    return text.strip(" []`").rpartition(" ")[2]
+
+
 def _if(command: str) -> Probe | None:
     return Source("command", command=command).probe() if command.strip() else None
 

@@ -13,7 +13,7 @@ from errandry.core.sources import Source
 from errandry.core.times import Times, caught_up
 from errandry.core.timing_words import in_words
 from errandry.core.tool import Result
-from errandry.tools.routines.arguments import Change, Listing, New
+from errandry.tools.routines.arguments import Change, Listing, New, bare_id
 
 _LISTED_CHARS = 200
 
@@ -39,7 +39,7 @@ def add(args: New, desk: Desk) -> Result:
 
 def listing(args: Listing, desk: Desk) -> Result:
     if args.id.strip():
-        routine = desk.routines.get(_id(args.id))
+        routine = desk.routines.get(bare_id(args.id))
         evidence = routine.reading.evidence if routine.reading else ""
         lines = _described(routine, desk, desk.page_size)
         return Result("\n".join(lines + [f"Evidence: {evidence}"] * bool(evidence)))
@@ -49,7 +49,7 @@ def listing(args: Listing, desk: Desk) -> Result:
 
 def change(args: Change, desk: Desk) -> Result:
     routines = desk.routines
-    routine = routines.get(_id(args.id))
+    routine = routines.get(bare_id(args.id))
     if routine.serves:
         raise ToolError(f"The {routine.name} belongs to {routine.serves}. Change that instead.")
     if args.action == "end":
@@ -84,11 +84,6 @@ def _changed(old: Terms, args: Change, desk: Desk) -> Terms:
         condition=args.wanted().over(old.condition, source is not None and source.what == "price"),
     )
     return completed(terms, desk.now)
-
-
-def _id(text: str) -> str:
-    """Models copy the word before it too."""
-    return text.strip(" []`").rpartition(" ")[2]
 
 
 def _terms(routine: Routine, desk: Desk, most: int = _LISTED_CHARS) -> list[str]:

@@ -57,13 +57,20 @@ def _describe_new(args: a.New) -> Action:
     terms = args.terms()
     source = Source.of(terms.probe)
     urls = (source.url,) if source and source.url else ()
-    return Action(summary(terms), urls, needs=args.needs())
+    runs = bool(terms.errand) or (source is not None and source.what == "command")
+    return Action(summary(terms), urls, needs=args.needs(), runs=runs)
 
 
 def _describe_change(args: a.Change) -> Action:
     if args.action == "change" and not args.changes:
         raise InvalidInput("Give what is to change: when, until, title, or a bound.")
-    return Action(f"{args.action.capitalize()} the routine {args.id[:40]}")
+    given = {name: str(getattr(args, name)) for name in args.__struct_fields__[2:]}
+    stretches = args.action == "resume" or (args.changes and args.action != "end")
+    return Action(
+        f"{args.action.capitalize()} the routine {args.id[:40]}",
+        content=tuple((name.capitalize(), value) for name, value in given.items() if value),
+        steers=a.bare_id(args.id) * stretches,
+    )
 
 
 TOOLS: tuple[Tool[Any], ...] = (
