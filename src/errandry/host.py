@@ -70,6 +70,7 @@ class Host:
     ledger: Ledger
     driver: Driver
     keeper: Keeper
+    hub: Hub
     courier: Courier
     routines: Routines
     outbound: Outbound
@@ -193,11 +194,13 @@ async def open_host(
         )
         stack.enter_context(ledger.listening(folders.spread))
         stack.enter_context(ledger.observing(budgets.observe))
+        stack.enter_context(ledger.observing(briefing.observe))
         await stack.enter_async_context(operations.hooks.running())
         await stack.enter_async_context(driver.driving())
         await stack.enter_async_context(keeper.keeping())
+        stack.enter_context(operations.suggestions.following())
         await stack.enter_async_context(hub.running())
         await stack.enter_async_context(courier.running())
         if daemon:
             await stack.enter_async_context(Listening(ledger, checks, keeper).running())
-        yield Host(ledger, driver, keeper, courier, routines, outbound, operations)
+        yield Host(ledger, driver, keeper, hub, courier, routines, outbound, operations)

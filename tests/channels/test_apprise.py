@@ -103,7 +103,7 @@ def test_a_card_says_where_to_answer_it_even_when_it_fills_a_message(alone, site
     async def main():
         async with hosted(alone.env) as host:
             view = await add(host, f"json://{site.endpoint}")
-            line = await host.courier._hub.line(view.id)
+            line = await host.hub.line(view.id)
             full = "x" * line.longest
             await line.send(Outgoing("one", "Tell @everyone?", seal="seal"))
             await line.send(Outgoing("two", full, seal="seal"))
