@@ -47,7 +47,7 @@ class Lookouts:
         return [routine for routine in there if routine.serves == SUGGESTIONS]
 
     def turned_on(self) -> list[Source]:
-        named = self._ledger.standing.settings.suggestions.split(",")
+        named = self._ledger.standing.settings.suggestions
         return [source for source in SOURCES if source in named]
 
     def tools(self) -> tuple[str, ...]:
