@@ -263,13 +263,13 @@ def test_a_mail_trigger_mails_whom_its_one_card_named_and_asks_about_anyone_else
 ):
     errand = "Tell Sam what the school wants."
     trigger = {"on": "mail", "sender": "@school.test", "mail_to": ["sam@home.test"]}
-    model.script(call("trigger_add", errand=errand, **trigger), when="Whenever the school")
     model.script(
         lambda messages: call("mail_read", id=shown(MAIL_ID, messages)[0]),
         call("mail_send", to="sam@home.test", subject="School", body="They want a form."),
         call("mail_send", to="eve@elsewhere.test", subject="School", body="They want a form."),
         when=errand,
     )
+    model.script(call("trigger_add", errand=errand, **trigger))
 
     async def main():
         clock = Clock()
