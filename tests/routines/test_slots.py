@@ -185,5 +185,8 @@ def test_budgets_hold_a_call_until_tomorrow_or_until_they_are_raised(alone, mode
             assert host.operations.usage.report(3) == report
 
     asyncio.run(main())
+    assert alone.cli("tasks").stdout.splitlines()[4:] == [
+        "Completed runs of schedules and watches: 1. --runs lists them."
+    ]
     rows = [row.split() for row in alone.cli("usage").stdout.splitlines()]
     assert ["Your", "own", "errands", "3", "300", "30", "$3.0000"] in rows

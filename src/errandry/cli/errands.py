@@ -94,15 +94,22 @@ def chat(env: dict[str, str], name: str) -> None:
 @click.command()
 @click.option("--state", type=click.Choice([state.value for state in State]))
 @click.option("--limit", type=click.IntRange(1), help="Only the newest so many.")
+@click.option("--runs", is_flag=True, help="Also the completed runs of schedules and watches.")
 @with_session()
-def tasks(session: Session, state: str | None, limit: int | None, as_json: bool) -> None:
+def tasks(
+    session: Session, state: str | None, limit: int | None, runs: bool, as_json: bool
+) -> None:
     """List tasks, newest first."""
     query = "&".join(f"{k}={v}" for k, v in (("state", state), ("limit", limit)) if v)
     found = session.call("GET", f"/api/tasks?{query}", list[s.TaskSummary])
     if as_json:
         return print_json(found)
-    rows = ((t.id, t.state, f"{t.opened_at.astimezone():%b %d %H:%M}", t.title) for t in found)
-    return print_table(("Task", "State", "Started", "Errand"), rows, "No tasks.")
+    shown = [t for t in found if runs or not (t.routine and t.state is State.COMPLETED)]
+    rows = ((t.id, t.state, f"{t.opened_at.astimezone():%b %d %H:%M}", t.title) for t in shown)
+    print_table(("Task", "State", "Started", "Errand"), rows, "No tasks.")
+    if hidden := len(found) - len(shown):
+        click.echo(f"Completed runs of schedules and watches: {hidden:,}. --runs lists them.")
+    return None
 
 
 @click.command()

@@ -7,7 +7,6 @@ from errandry.cli.arrange import Listing
 from errandry.cli.follow import follow, until_rest
 from errandry.cli.goal_screen import print_facts, print_goal, print_goals
 from errandry.cli.session import Session, path, with_session
-from errandry.cli.suggestions import suggestions
 from errandry.cli.terminal import print_json
 from errandry.core.goal import USUAL_REVIEW
 from errandry.core.limits import Limits
@@ -157,4 +156,4 @@ def _show_once_reviewed(session: Session, view: s.GoalView, as_json: bool) -> No
     return print_json(view) if as_json else print_goal(view, versions=1)
 
 
-COMMANDS = (goal, suggestions)
+COMMANDS = (goal,)

@@ -17,6 +17,7 @@ from errandry.cli import (
     notices,
     reading,
     schedules,
+    suggestions,
     usage,
     wizard,
 )
@@ -53,6 +54,7 @@ for _module in (
     reading,
     schedules,
     goals,
+    suggestions,
     notices,
     channels,
     usage,

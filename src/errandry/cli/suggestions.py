@@ -84,3 +84,6 @@ def _print_lookouts(found: list[s.Lookout], as_json: bool) -> None:
         click.echo(line(f"{one.title}: {one.trouble or 'on'}", 500))
     if not found:
         click.echo("Suggestions are off. Turn them on with `errandry suggestions on`.")
+
+
+COMMANDS = (suggestions,)

@@ -129,7 +129,8 @@ class Runs:
                 resume = f"errandry {routine.terms.kind} resume {routine.id}"
                 tell("trouble", f"is paused, since it fails. Go on with `{resume}`.", quote)
             elif found or routine.status == "ended" or not routine.failed_runs:
-                tell("trouble", f"failed. Try again with `errandry resume {task.id}`.", quote)
+                topic: Topic = "aside" if routine.terms.quiet else "trouble"
+                tell(topic, f"failed. Try again with `errandry resume {task.id}`.", quote)
         elif state == "completed":
             silent = routine.terms.quiet or words.strip(' .*`"').upper() in ("", SILENCE)
             if not silent:
