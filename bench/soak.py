@@ -21,7 +21,7 @@ from statistics import median
 
 from bench.soak_plan import TICK, Plan, SharedClock
 from bench.soak_world import Phone, Reporter, Shops
-from errandry.core import routine_events as r
+from errandry.core.routines import events as r
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 from tests.support.owner import Owner, descendants, eventually

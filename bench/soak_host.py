@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 from bench.soak_plan import DAY, HOUR, TICK, Plan, SharedClock
 from errandry.api import shapes
 from errandry.channels.shapes import NewChannel
-from errandry.core.routine import Terms
+from errandry.core.routines.routine import Terms
 from errandry.formats.when.schedule import read_timing
 from tests.support.inproc import hosted, settle
 from tests.support.routines import probe

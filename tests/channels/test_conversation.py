@@ -14,7 +14,7 @@ from errandry.api import shapes as s
 from errandry.channels.card_text import card_text
 from errandry.channels.commands import HELP, NO_APPROVAL, command_in
 from errandry.channels.conversation import NO_WORDS
-from errandry.core.notice import Queued, Words
+from errandry.core.notices.notice import Queued, Words
 from errandry.host import Host
 from tests.support.inproc import hosted, settle
 from tests.support.telegram import GROUP, OWNER, STRANGER, Refusal, Telegram

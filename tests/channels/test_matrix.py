@@ -15,7 +15,7 @@ from errandry.channels.matrix import PAGE_EVENTS
 from errandry.channels.matrix_events import SEAL
 from errandry.channels.shapes import NewChannel
 from errandry.core.errors import InvalidInput
-from errandry.core.notice import Queued, Words
+from errandry.core.notices.notice import Queued, Words
 from tests.support.inproc import Clock, hosted, later, settle
 from tests.support.matrix import LIMITED_SECONDS, Synapse, position
 from tests.support.web import Site, call

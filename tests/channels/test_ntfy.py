@@ -10,7 +10,7 @@ from errandry.channels.line import Unreachable
 from errandry.channels.ntfy import HELLO, MAX_MESSAGE_BYTES, WHERE_TO_ANSWER
 from errandry.channels.shapes import NewChannel
 from errandry.core.errors import ErrandryError
-from errandry.core.notice import Queued, Words
+from errandry.core.notices.notice import Queued, Words
 from tests.support import routines
 from tests.support.inproc import Clock, hosted, later, run, settle
 from tests.support.ntfy import PASSWORD, TOKEN, USER, Ntfy

@@ -6,11 +6,11 @@ from decimal import Decimal
 import msgspec
 import pytest
 
-from errandry.core import routine_events as r
-from errandry.core import slots
 from errandry.core.errors import Conflict
-from errandry.core.reading import Condition, Reading, news
-from errandry.core.routine import Routine, Terms
+from errandry.core.routines import events as r
+from errandry.core.routines import slots
+from errandry.core.routines.reading import Condition, Reading, news
+from errandry.core.routines.routine import Routine, Terms
 from errandry.core.timing import Every, Timing
 
 UNDER_30 = Condition(below=Decimal(30))

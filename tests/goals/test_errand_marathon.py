@@ -4,9 +4,9 @@ import asyncio
 import datetime as dt
 import re
 
-from errandry.api import goal_shapes as s
 from errandry.api import shapes
 from errandry.api.accounts.shapes import NewAccount
+from errandry.api.goals import shapes as s
 from tests.support.inproc import Clock, hosted, later, run, settle
 from tests.support.mail import PASSWORD
 from tests.support.office import EVENT_ID, ME, event, last_result

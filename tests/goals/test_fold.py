@@ -7,9 +7,9 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from errandry.core import goal_events as g
 from errandry.core.errors import Conflict, InvalidInput
-from errandry.core.goal import KEPT_PROGRESS, KEPT_STEPS, Goal, Wish
+from errandry.core.goals import events as g
+from errandry.core.goals.goal import KEPT_PROGRESS, KEPT_STEPS, Goal, Wish
 from errandry.core.labels import CLEAN, private
 
 

@@ -4,12 +4,12 @@ import asyncio
 
 import pytest
 
-from errandry.api import goal_shapes as s
 from errandry.api import shapes
+from errandry.api.goals import shapes as s
 from errandry.core.errors import Conflict, InvalidInput
 from errandry.core.limits import Limits
 from errandry.core.task import State
-from errandry.engine.goals import MAX_OPEN_STEPS, GoalKeeping
+from errandry.engine.goals.keeping import MAX_OPEN_STEPS, GoalKeeping
 from tests.support.inproc import Clock, hosted, later, run, settle
 from tests.support.routines import DAY
 from tests.support.web import Response, Site, call

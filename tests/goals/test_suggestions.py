@@ -7,11 +7,12 @@ import re
 
 import pytest
 
-from errandry.api import goal_shapes, shapes
-from errandry.api import suggestion_shapes as s
+from errandry.api import shapes
 from errandry.api.accounts.shapes import NewAccount
+from errandry.api.goals import shapes as goal_shapes
+from errandry.api.goals import suggestion_shapes as s
 from errandry.core.errors import Conflict, NotFound
-from errandry.engine.lookouts import DAILY_STEPS
+from errandry.engine.goals.lookouts import DAILY_STEPS
 from tests.support.inproc import Clock, hosted, later, run, settle
 from tests.support.mail import PASSWORD
 from tests.support.office import EVENT_ID, MAIL_ID, ME, event, mail

@@ -10,12 +10,12 @@ from alembic.migration import MigrationContext
 
 from errandry.core import arrangements as a
 from errandry.core import events as e
-from errandry.core import routine_events as r
 from errandry.core.conversation import Call, Said, Turn, Usage
 from errandry.core.errors import Conflict, ErrandryError
 from errandry.core.labels import private
 from errandry.core.limits import Budget
-from errandry.core.notice import Queued, Words
+from errandry.core.notices.notice import Queued, Words
+from errandry.core.routines import events as r
 from errandry.core.timing import Every, Timing
 from errandry.core.tool import Action, Effect
 from errandry.ledger import schema

@@ -8,7 +8,7 @@ from datetime import datetime
 from errandry.channels.courier import Courier
 from errandry.core.arrangements import SettingChanged
 from errandry.core.channel import Added, Address
-from errandry.core.notice import Handling, Queued, Words
+from errandry.core.notices.notice import Handling, Queued, Words
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 

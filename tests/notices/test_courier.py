@@ -7,7 +7,7 @@ import pytest
 
 from errandry.channels.line import Rejected, Unauthorised, Unreachable
 from errandry.core.channel import Added, Removed
-from errandry.core.notice import Closed, Seen
+from errandry.core.notices.notice import Closed, Seen
 from errandry.engine.herald import notice_sent_as
 from tests.notices.office import HOUR, Office
 

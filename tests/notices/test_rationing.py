@@ -2,11 +2,11 @@
 
 import pytest
 
-from errandry.core.digest import digest_of, entries
 from errandry.core.errors import InvalidInput
-from errandry.core.notice import Handling, Notice, Words
-from errandry.core.rationing import Hold, Ration, Send, Tally, decide, is_appointment
-from errandry.core.routine import Terms
+from errandry.core.notices.digest import digest_of, entries
+from errandry.core.notices.notice import Handling, Notice, Words
+from errandry.core.notices.rationing import Hold, Ration, Send, Tally, decide, is_appointment
+from errandry.core.routines.routine import Terms
 from errandry.core.settings import Settings
 from errandry.core.timing import Every, Timing
 from tests.notices.office import HOUR, at

@@ -11,7 +11,7 @@ from errandry.core import events as e
 from errandry.core.errors import NotFound
 from errandry.core.labels import Labels
 from errandry.core.limits import Budget
-from errandry.core.notice import Queued, Words
+from errandry.core.notices.notice import Queued, Words
 from errandry.core.tool import Action, Effect
 from errandry.engine.herald import Herald
 from errandry.tools.web.spec import TOOLS

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from errandry.core.notice import Queued, Words
+from errandry.core.notices.notice import Queued, Words
 from errandry.home import Home
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store

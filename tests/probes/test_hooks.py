@@ -8,11 +8,11 @@ import time
 
 import pytest
 
-from errandry.api import hooks
-from errandry.api.hook_shapes import NewHook
-from errandry.api.signatures import delivery_key
-from errandry.core import routine_events as r
+from errandry.api.routines import hooks
+from errandry.api.routines.hook_shapes import NewHook
+from errandry.api.routines.signatures import delivery_key
 from errandry.core.errors import NotFound
+from errandry.core.routines import events as r
 from tests.support.inproc import Clock, hosted
 from tests.support.owner import eventually
 from tests.support.routines import told

@@ -9,8 +9,8 @@ import threading
 import pytest
 
 from errandry.api.accounts.shapes import NewAccount
-from errandry.core import routine_events as r
 from errandry.core.errors import InvalidInput, ToolError
+from errandry.core.routines import events as r
 from errandry.core.tool import Job
 from errandry.tools.mail import idling, trigger
 from errandry.tools.mail.arguments import Arrivals

@@ -11,7 +11,7 @@ import pytest
 
 from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.http import HttpResponse, Url
-from errandry.core.reading import MAX_ITEMS
+from errandry.core.routines.reading import MAX_ITEMS
 from errandry.core.tool import Action, Job
 from errandry.tools.web.body import read_body
 from errandry.tools.web.spec import PROBES

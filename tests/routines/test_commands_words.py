@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from msgspec.structs import replace
 
-from errandry.core.conditions import Wanted, read_amount
 from errandry.core.errors import InvalidInput
-from errandry.core.reading import Condition
-from errandry.core.times import TimeWords
+from errandry.core.routines.conditions import Wanted, read_amount
+from errandry.core.routines.reading import Condition
+from errandry.core.routines.times import TimeWords
 from errandry.core.timing_words import in_words
 from errandry.formats.when.times import read_times
 

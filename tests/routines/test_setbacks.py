@@ -6,7 +6,7 @@ import sqlite3
 from msgspec.structs import replace
 
 from errandry.api import shapes
-from errandry.core import routine_events as r
+from errandry.core.routines import events as r
 from tests.support.inproc import Clock, hosted, later, settle
 from tests.support.routines import DAY, HOUR, every, history, make, probe, told
 from tests.support.telegram import Telegram

@@ -5,9 +5,9 @@ import time
 from decimal import Decimal
 
 from errandry.api import shapes
-from errandry.core import routine_events as r
 from errandry.core.labels import Labels
 from errandry.core.limits import Limits
+from errandry.core.routines import events as r
 from errandry.core.timing import Once, Timing
 from errandry.core.tool import Effect, Need
 from tests.support.inproc import Clock, hosted, later, run, settle

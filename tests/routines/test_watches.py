@@ -5,9 +5,9 @@ import json
 from decimal import Decimal
 
 from errandry.api import shapes
-from errandry.core import routine_events as r
 from errandry.core.labels import private
-from errandry.core.reading import Condition
+from errandry.core.routines import events as r
+from errandry.core.routines.reading import Condition
 from errandry.core.tool import Effect, Need
 from tests.support.inproc import Clock, hosted, later, settle
 from tests.support.routines import DAY, HOUR, every, history, make, probe, told

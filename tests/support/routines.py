@@ -2,8 +2,8 @@
 
 import json
 
-from errandry.core.routine import Terms
-from errandry.core.routine_events import Probe
+from errandry.core.routines.events import Probe
+from errandry.core.routines.routine import Terms
 from errandry.core.timing import Every, Timing
 
 HOUR, DAY = 3600, 86400

@@ -15,9 +15,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from errandry.api import shapes as s
 from errandry.api.feed import Sent
-from errandry.api.hooks import Refused
 from errandry.api.openapi import document
 from errandry.api.routes import Operations
+from errandry.api.routines.hooks import Refused
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound
 
 MAX_JSON_BYTES = 2 << 20

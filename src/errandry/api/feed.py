@@ -9,7 +9,7 @@ from typing import NamedTuple
 from errandry.api import shapes as s
 from errandry.api.notice_shapes import notice_view
 from errandry.api.views import happening
-from errandry.core.notice import NoticeEvent
+from errandry.core.notices.notice import NoticeEvent
 from errandry.ledger.ledger import Ledger
 
 _HEARTBEAT_SECONDS = 15

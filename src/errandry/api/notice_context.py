@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from errandry.api.notices import known_notice
-from errandry.core import digest
 from errandry.core.conversation import Note
 from errandry.core.labels import CLEAN, Labels
-from errandry.core.notice import ActedOn, Notice, Seen
-from errandry.engine.telling import local
+from errandry.core.notices import digest
+from errandry.core.notices.notice import ActedOn, Notice, Seen
+from errandry.engine.routines.telling import local
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from errandry.api.shapes import Moment, Name, moment
-from errandry.core.notice import Notice, Status, Topic
+from errandry.core.notices.notice import Notice, Status, Topic
 
 MAX_LISTED = 1000
 

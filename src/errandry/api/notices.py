@@ -5,7 +5,7 @@ from typing import Any
 
 from errandry.api.notice_shapes import MAX_LISTED, Inbox, NoticeView, Sighting, notice_view
 from errandry.core.errors import InvalidInput, NotFound
-from errandry.core.notice import DEALT_WITH, UNSEEN, ActedOn, Notice, Seen, Status
+from errandry.core.notices.notice import DEALT_WITH, UNSEEN, ActedOn, Notice, Seen, Status
 from errandry.ledger.ledger import Ledger
 
 

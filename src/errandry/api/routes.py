@@ -11,15 +11,15 @@ from typing import Any
 from errandry.api.accounts import Accounts
 from errandry.api.cards import Cards
 from errandry.api.feed import Feed, Sent
-from errandry.api.goals import Goals
+from errandry.api.goals.operations import Goals
+from errandry.api.goals.suggestions import Suggestions
 from errandry.api.health import Health
-from errandry.api.hooks import Hooks
 from errandry.api.notices import Notices
 from errandry.api.reading import Reading
-from errandry.api.routines import RoutineOperations
+from errandry.api.routines.hooks import Hooks
+from errandry.api.routines.operations import RoutineOperations
 from errandry.api.schedules import Schedules
 from errandry.api.setup import Setup
-from errandry.api.suggestions import Suggestions
 from errandry.api.tasks import Tasks
 from errandry.api.usage import Usage
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from errandry.core.times import TimeWords
+from errandry.core.routines.times import TimeWords
 
 MAX_PREVIEW = 1000
 USUAL_PREVIEW = 5

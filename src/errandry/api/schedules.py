@@ -13,7 +13,7 @@ from errandry.api.parsing import ask_cell, chosen_zone
 from errandry.cell.launch import Sandbox
 from errandry.cell.peer import Role
 from errandry.core.errors import InvalidInput
-from errandry.core.times import Times, TimeWords
+from errandry.core.routines.times import Times, TimeWords
 from errandry.core.timing import YEARS, instant_of
 from errandry.core.timing_words import in_words
 from errandry.ledger.ledger import Ledger

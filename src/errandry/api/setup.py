@@ -12,9 +12,9 @@ import msgspec
 
 from errandry.api import shapes as s
 from errandry.core import arrangements as a
-from errandry.core import rationing
 from errandry.core.errors import InvalidInput, NotFound
 from errandry.core.http import Url
+from errandry.core.notices import rationing
 from errandry.core.settings import Settings
 from errandry.core.standing import changed
 from errandry.egress.client import HOP_HEADERS

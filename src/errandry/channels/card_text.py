@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from errandry.api import shapes as s
 from errandry.core.quoting import BAR, one_line
-from errandry.engine.telling import local
+from errandry.engine.routines.telling import local
 
 _PIECE_CHARS = 500
 # These count as printable, and yet draw nothing.

@@ -12,7 +12,7 @@ from errandry.core.errors import InvalidInput
 from errandry.core.operation import Phase
 from errandry.core.quoting import named, one_line
 from errandry.core.task import OPEN, State
-from errandry.engine.telling import local
+from errandry.engine.routines.telling import local
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
 

@@ -17,7 +17,7 @@ from errandry.channels.commands import NO_APPROVAL, Commands, command_in, next_s
 from errandry.channels.line import Attachment, Heard, Rejected, TwoWay
 from errandry.core.channel import Channel, ChatBegun, Heeded
 from errandry.core.errors import Conflict, InvalidInput, NotFound
-from errandry.core.notice import ActedOn, Notice, Seen
+from errandry.core.notices.notice import ActedOn, Notice, Seen
 from errandry.core.quoting import named
 from errandry.engine.herald import notice_sent_as
 from errandry.ledger.ledger import Ledger, SideEvent

@@ -9,10 +9,10 @@ from errandry.channels.hub import Hub
 from errandry.channels.outbox import Outbox
 from errandry.channels.sorting import BATCH, Sorting
 from errandry.core import channel as c
-from errandry.core import rationing
 from errandry.core.arrangements import SettingChanged
 from errandry.core.errors import ErrandryError
-from errandry.core.notice import Closed, Excused, Notice, Queued
+from errandry.core.notices import rationing
+from errandry.core.notices.notice import Closed, Excused, Notice, Queued
 from errandry.ledger.ledger import Ledger, SideEvent
 
 BACKLOG_SECONDS = 7 * 86400  # What is older when a first channel is added stays in the inbox.

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from errandry.core import digest
-from errandry.core.notice import Notice, Words
+from errandry.core.notices import digest
+from errandry.core.notices.notice import Notice, Words
+from errandry.core.notices.rationing import STALE_SECONDS
 from errandry.core.quoting import one_line, quoted
-from errandry.core.rationing import STALE_SECONDS
-from errandry.engine.telling import local
+from errandry.engine.routines.telling import local
 
 MAX_QUOTE_CHARS = 20_000
 _OWN_CHARS = 1500

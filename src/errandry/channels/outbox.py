@@ -7,10 +7,10 @@ from errandry.channels import letters
 from errandry.channels.hub import Hub
 from errandry.channels.line import Line, Outgoing, Rejected, TwoWay, Unauthorised, Unreachable
 from errandry.channels.splitting import split
-from errandry.core.digest import digest_of
 from errandry.core.errors import ErrandryError
-from errandry.core.notice import Delivered, Excused, Notice, NoticeEvent, Released
-from errandry.core.rationing import STALE_SECONDS
+from errandry.core.notices.digest import digest_of
+from errandry.core.notices.notice import Delivered, Excused, Notice, NoticeEvent, Released
+from errandry.core.notices.rationing import STALE_SECONDS
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
 

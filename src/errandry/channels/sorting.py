@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
-from errandry.core import rationing
 from errandry.core.channel import Channel
-from errandry.core.digest import digest_of
-from errandry.core.notice import Filed, Held, Notice, NoticeEvent, Released
-from errandry.core.rationing import Hold, Ration, Send, Tally
+from errandry.core.notices import rationing
+from errandry.core.notices.digest import digest_of
+from errandry.core.notices.notice import Filed, Held, Notice, NoticeEvent, Released
+from errandry.core.notices.rationing import Hold, Ration, Send, Tally
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from errandry.channels.line import Rejected, Unauthorised
 from errandry.core.channel import Broke, Channel, Pulse, Recovered, Side
 from errandry.core.errors import ErrandryError
-from errandry.core.notice import Queued, Words, notice_id
+from errandry.core.notices.notice import Queued, Words, notice_id
 from errandry.ledger.ledger import Ledger, SideEvent
 
 # It takes both, so that a failure before the machine sleeps and one after it are no outage.

@@ -11,7 +11,7 @@ from errandry.api.notice_shapes import MAX_LISTED, Inbox, NoticeView, Sighting
 from errandry.cli.notices import body, heading, older
 from errandry.cli.session import Session
 from errandry.core.errors import ErrandryError
-from errandry.core.notice import UNSEEN
+from errandry.core.notices.notice import UNSEEN
 
 AT_THE_START = 5
 _RECONNECT_SECONDS = 20

@@ -7,10 +7,10 @@ from datetime import datetime
 
 import click
 
-from errandry.api import goal_shapes as s
+from errandry.api.goals import shapes as s
 from errandry.cli.routine_screen import day_and_time, print_fields
 from errandry.cli.terminal import line, plain
-from errandry.core.outlook import EVIDENCE
+from errandry.core.goals.outlook import EVIDENCE
 
 _REMARK_CHARS = 400
 _EVIDENCE = EVIDENCE | {"owner": "your words"}

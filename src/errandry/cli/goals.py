@@ -2,13 +2,13 @@
 
 import click
 
-from errandry.api import goal_shapes as s
+from errandry.api.goals import shapes as s
 from errandry.cli.arrange import Listing
 from errandry.cli.follow import follow, until_rest
 from errandry.cli.goal_screen import print_facts, print_goal, print_goals
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import print_json
-from errandry.core.goal import USUAL_REVIEW
+from errandry.core.goals.goal import USUAL_REVIEW
 from errandry.core.limits import Limits
 
 

@@ -5,7 +5,7 @@ import click
 from errandry.api.notice_shapes import MAX_LISTED, Inbox, NoticeView, Sighting
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json
-from errandry.core.notice import UNSEEN
+from errandry.core.notices.notice import UNSEEN
 from errandry.core.quoting import quoted
 
 _QUOTE_CHARS = 4000

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import click
 from msgspec import Struct
 
-from errandry.core.allowances import Allowances
-from errandry.core.conditions import Wanted
 from errandry.core.limits import Limits, Money
-from errandry.core.sources import Source
+from errandry.core.routines.allowances import Allowances
+from errandry.core.routines.conditions import Wanted
+from errandry.core.routines.sources import Source
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import click
 
-from errandry.api import routine_shapes as s
+from errandry.api.routines import shapes as s
 from errandry.cli.terminal import line, plain
 
 _LABEL_COLUMNS, _VALUE_LINES = 12, 12

@@ -2,14 +2,14 @@
 
 import click
 
-from errandry.api import routine_shapes as s
+from errandry.api.routines import shapes as s
 from errandry.api.shapes import Status
 from errandry.cli.follow import see_through
 from errandry.cli.routine_options import Options, request_fields
 from errandry.cli.routine_screen import print_check, print_history, print_list, print_routine
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import print_json, tell
-from errandry.core.routine_events import Kind
+from errandry.core.routines.events import Kind
 
 _ID = click.argument("routine", metavar="ID")
 _SHOWN_HISTORY = 20

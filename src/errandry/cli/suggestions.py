@@ -4,7 +4,7 @@ from typing import get_args
 
 import click
 
-from errandry.api import suggestion_shapes as s
+from errandry.api.goals import suggestion_shapes as s
 from errandry.api.shapes import TaskView
 from errandry.cli.arrange import Listing
 from errandry.cli.follow import follow

@@ -4,15 +4,15 @@ from typing import Any, get_args
 
 import click
 
-from errandry.api.hook_shapes import Hook, NewHook
-from errandry.api.routine_shapes import RoutineView
+from errandry.api.routines.hook_shapes import Hook, NewHook
+from errandry.api.routines.shapes import RoutineView
 from errandry.cli import routine_options as o
 from errandry.cli.routine_screen import print_fields, print_routine
 from errandry.cli.routine_verbs import add_routine, add_verbs, edit_routine
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import print_json, tell
-from errandry.core.conditions import Wanted
-from errandry.core.sources import Arrival, Web
+from errandry.core.routines.conditions import Wanted
+from errandry.core.routines.sources import Arrival, Web
 
 
 @click.group()

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from errandry.core.goal import Goal, Wish
-from errandry.core.goal_events import Basis, Outcome, Plan
+from errandry.core.goals.events import Basis, Outcome, Plan
+from errandry.core.goals.goal import Goal, Wish
+from errandry.core.goals.outlook import Outlook
 from errandry.core.limits import Limits
-from errandry.core.outlook import Outlook
-from errandry.core.routine import Routine, Terms
+from errandry.core.routines.routine import Routine, Terms
 from errandry.core.timing import Timing
 from errandry.core.tool import Tool
 

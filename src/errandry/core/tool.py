@@ -186,7 +186,8 @@ class InAccount(InCell):
     It has the task's folders only if it `saves` there, or if `attaches` names an argument that
     lists files. With `gather`, a read that names no account runs in the cell of each, and then
     `def gather(args, job)` makes one result of `job.parts`; it does so for a single account too.
-    A probe may name a function that `waits` until the account may have changed: see core.reading.
+    A probe may name a function that `waits` until the account may have changed: see the
+    module core.routines.reading.
     """
 
     service: Service

@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 
 from errandry.core import arrangements as a
 from errandry.core import events as e
-from errandry.core import routine_events as r
-from errandry.core.notice import Handling, Queued, Topic, Words, notice_id
+from errandry.core.notices.notice import Handling, Queued, Topic, Words, notice_id
+from errandry.core.routines import events as r
 from errandry.core.task import State, Task
 from errandry.core.timing import instant_of
 from errandry.core.transcript import Transcript
-from errandry.engine import telling
+from errandry.engine.routines import telling
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 

@@ -15,11 +15,11 @@ from errandry.core.task import Task
 from errandry.core.tool import Tool
 from errandry.engine.catalog import StoredCall
 from errandry.engine.folders import named_folders
-from errandry.engine.goal_desk import TaskGoals
-from errandry.engine.goals import GoalKeeping
-from errandry.engine.routine_desk import TaskRoutines
-from errandry.engine.routines import Routines
-from errandry.engine.suggestions import Suggesting
+from errandry.engine.goals.desk import TaskGoals
+from errandry.engine.goals.keeping import GoalKeeping
+from errandry.engine.goals.suggestions import Suggesting
+from errandry.engine.routines.desk import TaskRoutines
+from errandry.engine.routines.making import Routines
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 

@@ -32,7 +32,7 @@ from errandry.engine.desk import TaskDesk
 from errandry.engine.folders import Folders, Mounted
 from errandry.engine.gate import Gate
 from errandry.engine.judge import Judged
-from errandry.engine.routines import Routines
+from errandry.engine.routines.making import Routines
 from errandry.engine.runners import Runners
 from errandry.engine.scripts import Script
 from errandry.ledger.ledger import Ledger, SideEvent

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import msgspec
 
 from errandry.core import events as e
-from errandry.core.notice import Closed, Handling, Notice, Queued, Topic, Words, notice_id
+from errandry.core.notices.notice import Closed, Handling, Notice, Queued, Topic, Words, notice_id
 from errandry.core.operation import Phase
 from errandry.core.quoting import named
 from errandry.core.task import State, Task
 from errandry.core.transcript import FORGOTTEN, Transcript
-from errandry.engine import telling
+from errandry.engine.routines import telling
 from errandry.ledger.ledger import Ledger, SideEvent
 
 GRACE_SECONDS = 60  # for an owner at the terminal to answer there

@@ -8,7 +8,7 @@ from errandry.core import events as e
 from errandry.core.grants import ANY_SOURCE, Grant, Lasts, Scope
 from errandry.core.http import Url
 from errandry.core.operation import Phase
-from errandry.core.routine import Routine
+from errandry.core.routines.routine import Routine
 from errandry.core.task import Task, task_of
 from errandry.core.tool import Action, Effect, Need, Preview
 from errandry.core.transcript import Seen

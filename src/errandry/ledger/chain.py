@@ -15,9 +15,9 @@ from errandry.core import events as e
 from errandry.core.arrangements import StandingEvent
 from errandry.core.channel import ChannelEvent
 from errandry.core.errors import ErrandryError
-from errandry.core.goal import GoalEvent
-from errandry.core.notice import NoticeEvent
-from errandry.core.routine_events import RoutineEvent
+from errandry.core.goals.goal import GoalEvent
+from errandry.core.notices.notice import NoticeEvent
+from errandry.core.routines.events import RoutineEvent
 
 BookEvent = RoutineEvent | NoticeEvent | ChannelEvent | GoalEvent
 

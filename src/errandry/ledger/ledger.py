@@ -11,10 +11,10 @@ from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.channel import Channel, ChannelEvent
 from errandry.core.errors import NotFound
-from errandry.core.goal import Goal, GoalEvent
-from errandry.core.notice import Notice, NoticeEvent
-from errandry.core.routine import Routine
-from errandry.core.routine_events import RoutineEvent
+from errandry.core.goals.goal import Goal, GoalEvent
+from errandry.core.notices.notice import Notice, NoticeEvent
+from errandry.core.routines.events import RoutineEvent
+from errandry.core.routines.routine import Routine
 from errandry.core.standing import Standing, stream_of
 from errandry.core.task import Task
 from errandry.core.transcript import Transcript

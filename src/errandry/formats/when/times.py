@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from errandry.core.errors import InvalidInput
-from errandry.core.times import Times, TimeWords
+from errandry.core.routines.times import Times, TimeWords
 from errandry.core.timing import YEARS, Once
 from errandry.formats.when.clocks import settled
 from errandry.formats.when.cron import is_cron

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
-from errandry.core.reading import MAX_CURSOR_CHARS, MAX_ITEMS, Reading
+from errandry.core.routines.reading import MAX_CURSOR_CHARS, MAX_ITEMS, Reading
 from errandry.core.tool import Job
 from errandry.formats.calendar.agenda import Event
 from errandry.formats.event.details import span_words

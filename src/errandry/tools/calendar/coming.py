@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from errandry.core.accounts import Link
-from errandry.core.reading import MAX_ITEMS, Reading
+from errandry.core.routines.reading import MAX_ITEMS, Reading
 from errandry.core.tool import Job
 from errandry.formats.calendar.agenda import Event
 from errandry.formats.event.stored import key_of

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from errandry.core.errors import InvalidInput
-from errandry.core.reading import MAX_ITEMS, Reading
+from errandry.core.routines.reading import MAX_ITEMS, Reading
 from errandry.core.tool import Job
 from errandry.tools.files.disk import explained, shown
 from errandry.tools.files.spec import NewFiles

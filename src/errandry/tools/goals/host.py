@@ -2,10 +2,10 @@
 
 import msgspec
 
-from errandry.core import goal_events as g
 from errandry.core.desk import Desk
 from errandry.core.errors import ToolError
-from errandry.core.outlook import EVIDENCE, day
+from errandry.core.goals import events as g
+from errandry.core.goals.outlook import EVIDENCE, day
 from errandry.core.timing import Timing
 from errandry.core.timing_words import in_words
 from errandry.core.tool import Result

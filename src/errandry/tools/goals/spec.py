@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from errandry.core.goal import MAX_PLAN_CHARS, USUAL_REVIEW, Wish, within
+from errandry.core.goals.goal import MAX_PLAN_CHARS, USUAL_REVIEW, Wish, within
 from errandry.core.tool import Action, Effect, InHost, Need, Tool
 
 _HERE = "errandry.tools.goals"

@@ -7,7 +7,7 @@ import time
 
 from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
-from errandry.core.reading import Reading
+from errandry.core.routines.reading import Reading
 from errandry.core.tool import Job
 from errandry.tools.mail.arguments import Arrivals
 from errandry.tools.mail.folders import INBOX

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from errandry.core.accounts import Link
-from errandry.core.reading import MAX_ITEMS, Reading
+from errandry.core.routines.reading import MAX_ITEMS, Reading
 from errandry.core.tool import Job
 from errandry.formats.mail.headers import one_line
 from errandry.formats.mail.message import Address, Mail

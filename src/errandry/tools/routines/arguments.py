@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from errandry.core.allowances import Allowances
-from errandry.core.conditions import Wanted
 from errandry.core.errors import InvalidInput
-from errandry.core.reading import Condition
-from errandry.core.routine_events import Kind, Missed, Probe, Terms
-from errandry.core.sources import Arrival, Source, Web
-from errandry.core.times import TimeWords
+from errandry.core.routines.allowances import Allowances
+from errandry.core.routines.conditions import Wanted
+from errandry.core.routines.events import Kind, Missed, Probe, Terms
+from errandry.core.routines.reading import Condition
+from errandry.core.routines.sources import Arrival, Source, Web
+from errandry.core.routines.times import TimeWords
 from errandry.core.tool import Need
 
 When = Annotated[str, Meta(description="In the owner's words, such as Friday 3pm or weekdays at 9")]

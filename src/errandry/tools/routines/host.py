@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from errandry.core.desk import Desk
 from errandry.core.errors import ToolError
-from errandry.core.routine import Routine, Terms
-from errandry.core.routine_terms import completed
-from errandry.core.routine_words import clipped, facts, health, local, next_time
-from errandry.core.slots import LATE_SECONDS
-from errandry.core.sources import Source
-from errandry.core.times import Times, caught_up
+from errandry.core.routines.routine import Routine, Terms
+from errandry.core.routines.slots import LATE_SECONDS
+from errandry.core.routines.sources import Source
+from errandry.core.routines.terms import completed
+from errandry.core.routines.times import Times, caught_up
+from errandry.core.routines.words import clipped, facts, health, local, next_time
 from errandry.core.timing_words import in_words
 from errandry.core.tool import Result
 from errandry.tools.routines.arguments import Change, Listing, New, bare_id

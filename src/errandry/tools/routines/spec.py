@@ -3,10 +3,10 @@
 from typing import Any
 
 from errandry.core.errors import InvalidInput
-from errandry.core.routine_events import Terms
-from errandry.core.routine_terms import usual_title
-from errandry.core.routine_words import clipped
-from errandry.core.sources import Source
+from errandry.core.routines.events import Terms
+from errandry.core.routines.sources import Source
+from errandry.core.routines.terms import usual_title
+from errandry.core.routines.words import clipped
 from errandry.core.tool import Action, Effect, InHost, Tool
 from errandry.tools.routines import arguments as a
 

@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec.structs import replace
 
-from errandry.core.routine_terms import completed
-from errandry.core.routine_words import facts
-from errandry.core.times import Times
+from errandry.core.routines.terms import completed
+from errandry.core.routines.times import Times
+from errandry.core.routines.words import facts
 from errandry.core.tool import Action, Job, Preview
 from errandry.formats.when.times import read_times
 from errandry.tools.routines.arguments import Change, New

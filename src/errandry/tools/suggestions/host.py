@@ -4,7 +4,7 @@ import re
 
 from errandry.core.desk import Desk
 from errandry.core.errors import ToolError
-from errandry.core.goal import within
+from errandry.core.goals.goal import within
 from errandry.core.tool import Result
 from errandry.tools.suggestions.spec import Suggest
 

@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections import Counter
 
-from errandry.core.reading import MAX_ITEMS, Reading
+from errandry.core.routines.reading import MAX_ITEMS, Reading
 from errandry.core.tool import Job
 from errandry.formats.feed import Entry, Feed
 

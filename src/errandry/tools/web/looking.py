@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from errandry.core.errors import InvalidInput, ToolError
-from errandry.core.reading import MAX_VALUE_CHARS, Reading
+from errandry.core.routines.reading import MAX_VALUE_CHARS, Reading
 from errandry.core.tool import Job
 from errandry.formats.text import visible
 from errandry.tools.web.body import is_page, text_of, unpacked

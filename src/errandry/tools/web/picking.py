@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 
 from errandry.core.errors import InvalidInput
-from errandry.core.reading import Reading
+from errandry.core.routines.reading import Reading
 from errandry.formats.text import visible
 from errandry.tools.web.path import Each, Path
 

@@ -1,0 +1,1 @@
+"""The owner's goals and suggestions."""

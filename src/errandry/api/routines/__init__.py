@@ -1,0 +1,1 @@
+"""The owner's reminders, schedules, watches, triggers and webhooks."""

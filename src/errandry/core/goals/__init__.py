@@ -1,0 +1,1 @@
+"""A goal's events and state, and how it stands."""

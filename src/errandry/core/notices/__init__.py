@@ -1,0 +1,1 @@
+"""What the owner is told, and when that may interrupt them."""

@@ -1,0 +1,1 @@
+"""Reminders, schedules, watches and triggers: their terms, events and state."""

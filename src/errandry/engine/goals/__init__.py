@@ -1,0 +1,1 @@
+"""Goals and suggestions, which are built from routines."""

@@ -1,0 +1,1 @@
+"""Keeping routines: their slots, checks and runs."""
