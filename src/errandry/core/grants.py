@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from errandry.core.tool import Effect
+from errandry.core.tool import Effect, Need
 
 ANY_SOURCE = "*"
 
@@ -26,6 +26,10 @@ class Scope(Struct, frozen=True):
     destination: str
     account: str = ""
     sources: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, need: Need) -> "Scope":
+        return cls(need.tool, need.effect, need.destination, need.account, frozenset({ANY_SOURCE}))
 
     def covers(self, wanted: "Scope") -> bool:
         return (

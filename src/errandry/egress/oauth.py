@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 from errandry.core.accounts import OAuth
 from errandry.core.errors import ErrandryError, InvalidInput
 from errandry.core.http import HttpRequest, Url
+from errandry.egress.client import TooLarge
 from errandry.egress.guard import address_of
 from errandry.egress.outbound import Outbound
 
@@ -115,7 +116,7 @@ async def _trade(outbound: Outbound, oauth: OAuth, grant: dict[str, str], held: 
 
 
 async def _post(outbound: Outbound, url: Url, form: dict[str, str]) -> tuple[int, _Reply]:
-    request, body = HttpRequest("POST", url, _HEADERS, urlencode(form).encode()), bytearray()
+    request = HttpRequest("POST", url, _HEADERS, urlencode(form).encode())
     try:
         async with (
             asyncio.timeout(2 * _PATIENCE_SECONDS),
@@ -123,10 +124,9 @@ async def _post(outbound: Outbound, url: Url, form: dict[str, str]) -> tuple[int
                 request, repeatable=False, provider=True, patience=_PATIENCE_SECONDS
             ) as reply,
         ):
-            async for chunk in reply.body:
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise ErrandryError(f"{url.authority} sent a reply too long to hold tokens.")
+            body = await reply.whole(MAX_REPLY_BYTES)
+    except TooLarge:
+        raise ErrandryError(f"{url.authority} sent a reply too long to hold tokens.") from None
     except TimeoutError:
         raise ErrandryError(f"{url.authority} took too long to give an access token.") from None
     try:

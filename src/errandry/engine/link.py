@@ -12,7 +12,7 @@ import msgspec
 from errandry.core.accounts import Account
 from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.http import HttpRequest, HttpResponse, Url
-from errandry.egress.client import HOP_HEADERS
+from errandry.egress.client import HOP_HEADERS, TooLarge
 from errandry.egress.outbound import Outbound
 from errandry.egress.swap import Swap
 from errandry.egress.tunnel import Tunnel
@@ -169,7 +169,6 @@ class HostLink:
         raise ErrandryError(said) if passing else ToolError(said)
 
     async def _fetch(self, request: HttpRequest, provider: bool) -> HttpResponse:
-        body = bytearray()
         async with self._outbound.exchange(
             request,
             repeatable=request.method in _READS,
@@ -177,9 +176,9 @@ class HostLink:
             patience=self._seconds,
             confidential=True,
         ) as reply:
-            async for chunk in reply.body:
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    problem = f"{request.url.authority} sent over {MAX_REPLY_BYTES >> 20} MB."
-                    raise (ToolError if request.method in _READS else ErrandryError)(problem)
-        return HttpResponse(request.url, reply.status, reply.headers, bytes(body))
+            try:
+                body = await reply.whole(MAX_REPLY_BYTES)
+            except TooLarge:
+                problem = f"{request.url.authority} sent over {MAX_REPLY_BYTES >> 20} MB."
+                raise (ToolError if request.method in _READS else ErrandryError)(problem) from None
+        return HttpResponse(request.url, reply.status, reply.headers, body)

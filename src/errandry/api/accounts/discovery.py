@@ -15,6 +15,7 @@ from errandry.cell.peer import Peer, Role
 from errandry.core.accounts import Service
 from errandry.core.errors import ErrandryError, InvalidInput
 from errandry.core.http import HttpRequest, Url
+from errandry.egress.client import TooLarge
 from errandry.egress.outbound import Outbound
 from errandry.egress.tunnel import Tunnel
 from errandry.engine.gate import redirect_target
@@ -87,11 +88,12 @@ class Discovery:
         return None
 
     async def _once(self, method: str, url: Url, own: bool) -> tuple[_Answer | None, Url | None]:
-        request, body = HttpRequest(method, url, (("depth", "0"),)), b""
+        request = HttpRequest(method, url, (("depth", "0"),))
         async with self._outbound.exchange(request, repeatable=True, provider=own) as reply:
-            async for chunk in reply.body:
-                if len(body := body + chunk) > MAX_FILE_BYTES:
-                    return None, None
+            try:
+                body = await reply.whole(MAX_FILE_BYTES)
+            except TooLarge:
+                return None, None
             return _Answer(url, reply.status, body), redirect_target(url, reply)
 
     async def _read(self, document: bytes) -> Servers:

@@ -16,7 +16,7 @@ from errandry.api.schedules import times_of
 from errandry.api.shapes import GrantView
 from errandry.cell.launch import Sandbox
 from errandry.core.errors import Conflict, InvalidInput
-from errandry.core.grants import ANY_SOURCE, Lasts, Scope
+from errandry.core.grants import Lasts, Scope
 from errandry.core.routines import events as r
 from errandry.core.routines.routine import Routine, Terms
 from errandry.core.routines.times import Times, TimeWords
@@ -97,10 +97,9 @@ class RoutineOperations:
             terms = amended_by_owner(terms, body) if old.parent else typed_by_owner(terms)
         if old.terms.timing is None and terms.timing:
             raise InvalidInput(f"The {old.name} acts on what it is sent, so it has no times.")
-        anything, there = frozenset({ANY_SOURCE}), self._ledger.standing.grants.values()
+        there = self._ledger.standing.grants.values()
         granted = {grant.scope for grant in there if grant.within == old.id}
-        needs = self._catalog.bound(body.allow.needs(terms))
-        scopes = (Scope(n.tool, n.effect, n.destination, n.account, anything) for n in needs)
+        scopes = map(Scope.of, self._catalog.bound(body.allow.needs(terms)))
         self._ledger.arrange(
             self._routines.changing(old, terms, limits=body.limits),
             *granting(old.id, (scope for scope in scopes if scope not in granted)),

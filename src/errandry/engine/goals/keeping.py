@@ -14,7 +14,7 @@ from errandry.core import arrangements as a
 from errandry.core.errors import Conflict, InvalidInput, NotFound
 from errandry.core.goals import events as g
 from errandry.core.goals.goal import MAX_PLAN_CHARS, MAX_REMARK_CHARS, Goal, Wish, within
-from errandry.core.grants import ANY_SOURCE, Lasts, Scope
+from errandry.core.grants import Lasts, Scope
 from errandry.core.ids import new_id
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Limits
@@ -73,8 +73,7 @@ class GoalKeeping:
         events.append(r.Received(reviews.id, body=goal_errands.JUST_SET))
         if wish.follow_calendar:
             events += self._following(goal, wish.account, origin)
-        anything = frozenset({ANY_SOURCE})
-        scopes = (Scope(n.tool, n.effect, n.destination, n.account, anything) for n in needs)
+        scopes = map(Scope.of, needs)
         return goal, [event, *events, *self._reminding(goal), *granting(goal.key, scopes)]
 
     def amending(self, goal: Goal, wish: Wish, review: Timing | None) -> list[SideEvent]:
@@ -256,7 +255,7 @@ def _with_amendment(asked: str, old: g.Aim, new: g.Aim) -> str:
 
 
 def _beside_the_reviews(limits: Limits) -> Limits:
-    """A cap on payments is counted for each routine, so under one only the reviews may pay."""
+    """Not all of a goal's routines share one count of payments, so only reviews may use a cap."""
     return limits.narrowed(Limits(no_pay=limits.max_total is not None))
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from errandry.core import arrangements as a
 from errandry.core.errors import Conflict, InvalidInput, NotFound
-from errandry.core.grants import ANY_SOURCE, Grant, Lasts, Scope
+from errandry.core.grants import Grant, Lasts, Scope
 from errandry.core.ids import new_id
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Limits
@@ -71,8 +71,7 @@ class Routines:
         if self._ledger.routines.count("active", "paused") >= MAX_ROUTINES:
             raise InvalidInput(f"There are {MAX_ROUTINES:,} schedules and watches. End some.")
         made = r.Made(new_id(), chat, parent, serves, labels, limits, self._to_come(terms))
-        anything = frozenset({ANY_SOURCE})
-        scopes = (Scope(n.tool, n.effect, n.destination, n.account, anything) for n in needs)
+        scopes = map(Scope.of, needs)
         return Routine.begin(self._ledger.now(), made), [made, *granting(made.id, scopes)]
 
     def changing(
