@@ -59,6 +59,22 @@ def test_a_busy_or_broken_server_is_tried_again_and_the_token_is_not_shown(serve
         assert (raised.value.retry_after, "canary" in str(raised.value)) == (wait, False)
 
 
+def test_a_batch_that_cannot_be_read_whole_is_not_passed_over(servers):
+    timeline = {"limited": True, "prev_batch": "p", "events": []}
+    sync = {"next_batch": "2", "rooms": {"join": {"!r": {"timeline": timeline}}}}
+    site = servers(Site())
+    refusal = Response('{"errcode": "M_UNKNOWN"}', 400)
+    site.respond = lambda request: (
+        Response(json.dumps(sync)) if "/sync" in request.path else refusal
+    )
+
+    async def story(means):
+        with pytest.raises(Unreachable):
+            await line_to(site, means).listen("1")
+
+    using(story)
+
+
 def test_a_failed_login_does_not_show_the_password(servers):
     site = servers(Site())
     wanted = Address("matrix", site.url, "bot")

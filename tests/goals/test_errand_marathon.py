@@ -40,9 +40,9 @@ def test_a_half_marathon_is_replanned_around_travel_on_one_card_and_a_silence_is
     alone, model, office
 ):
     wish = {"speak_up_after_days": 14, "follow_calendar": True, "edit_calendar": True}
-    model.script(call("goal_set", aim="Run a half marathon", **wish), when="Get me to")
     model.script(FIRST, "NOTHING", when=REVIEW)
     model.script(AGENDA, replan, "The run is now after your trip.", when="has changed, as shown")
+    model.script(call("goal_set", aim="Run a half marathon", **wish), when="Get me to")
 
     async def main():
         clock = Clock()

@@ -142,9 +142,11 @@ class Matrix:
         await self._accept(sync)
         heard: list[Heard] = []
         for place, joined in sync.rooms.join.items() if cursor or not self._place else ():
-            # Errandry may have been put out of the room meanwhile.
-            with contextlib.suppress(Declined):
+            try:
                 heard += await self._hear(place, joined, cursor)
+            except Declined as error:
+                if error.status not in (403, 404):  # These mean that it was put out of the room.
+                    raise Unreachable(str(error)) from None
         return heard, sync.next_batch
 
     async def _sync(self, timeline: Mapping[str, object], since: str = "") -> Sync:

@@ -56,7 +56,8 @@ class Action(Struct, frozen=True, omit_defaults=True):
     `valid_for` is how many seconds the facts on its card stay true. A connector's `describe` gives
     as `account` the name or the tag that its arguments hold, if any; the host puts in the key.
     A call that makes a routine with `needs` always asks, and its approval grants them. So does one
-    that makes a routine which `runs` if its task holds grants, or `steers` one that has any.
+    that makes a routine which `runs`, if its task holds grants, and one that `steers` a routine or
+    a goal that has any.
     """
 
     summary: str

@@ -122,6 +122,6 @@ class Budgets:
     def _used_up(self, key: str, steps: int, spend: Decimal) -> tuple[str, str] | None:
         """The name of the budget, and how much of it there was."""
         if steps and self._steps[key] >= steps:
-            return "daily_steps", f"{steps:,} model calls"
+            return "daily_steps", f"{steps:,} model call{'s' * (steps != 1)}"
         spent = self._spent.get(key, 0)
         return ("daily_spend", f"${spend:.2f}") if spent and spent >= spend else None

@@ -58,7 +58,7 @@ class TaskDesk:
     @property
     def goals(self) -> TaskGoals:
         goals, needs = GoalKeeping(self.ledger, self.keeping), self.call.action.needs
-        return TaskGoals(self.ledger, goals, self.task, needs, self.events, self.also)
+        return TaskGoals(self.ledger, goals, self.task, self.op, needs, self.events, self.also)
 
     def folders(self) -> Sequence[str]:
         folders = named_folders(self.ledger.standing)

@@ -73,6 +73,7 @@ class Dispatch:
 
     def _needs_preview(self, task: Task, op: Operation, call: StoredCall) -> bool:
         wanted = isinstance(call.tool.work, InCell | InHost) and bool(call.tool.work.preview)
+        wanted = wanted or bool(call.action.steers)
         return (
             wanted and op.by != "owner" and op.id not in self._ledger.transcript(task.id).previews
         )
@@ -83,11 +84,15 @@ class Dispatch:
         if not task.labels.covers(labels := mounted.labels | call.labels):
             self._ledger.record(task.id, e.Labelled(labels))
         function, plan = call.tool.work.preview, mounted.plan()
-        preview = await self._callouts.look(function, op, call, plan, Preview)
+        preview = Preview("", "")
+        if function:
+            preview = await self._callouts.look(function, op, call, plan, Preview)
         effect = None
         if preview.outward and op.effect in (Effect.MINOR, Effect.UNDOABLE):
             effect = Effect.OUTWARD
-        grants = tuple(grant.id for grant in self._judge.at_stake(task.id, call.action))
+        grants = tuple(
+            grant.id for grant in self._judge.at_stake(self._ledger.task(task.id), call.action)
+        )
         previewed = e.Previewed(
             op.id, replace(preview, grants=grants), Effect.GRANT if grants else effect
         )

@@ -12,18 +12,17 @@ from errandry.core.operation import Phase
 from errandry.core.quoting import named
 from errandry.core.task import State, Task
 from errandry.core.transcript import FORGOTTEN, Transcript
+from errandry.engine.receipts import receipts_of
 from errandry.engine.routines import telling
 from errandry.ledger.ledger import Ledger, SideEvent
 
 GRACE_SECONDS = 60  # for an owner at the terminal to answer there
 WALKED_AWAY_SECONDS = 300
 AWAITED_SECONDS = 900
-_RECEIPTS_NAMED = 5
 _MAY_CLOSE = (
     e.Approved, e.Declined, e.Failed, e.LookedUp, e.OwnerSaid, e.Woke, e.Resumed, e.StopRequested,
     e.Ended,
 )  # fmt: skip
-_OUTCOMES = {Phase.DONE: "done", Phase.FAILED: "failed", Phase.DENIED: "denied"}
 
 
 class _Need(NamedTuple):
@@ -127,7 +126,7 @@ class Herald:
         # In a quick exchange on a channel, the owner's request stands right above the reply.
         name = f"Task {task.id}" if task.channel and not away else self._name(task, transcript)
         words = Words(
-            f"{name} {said} {_receipts(task, transcript)}", transcript.ending * (not stopped)
+            f"{name} {said} {receipts_of(task, transcript)}", transcript.ending * (not stopped)
         )
         topic: Topic = "reply" if task.channel else "result"
         handling = Handling(channel=task.channel, awaited=self._awaited(task))
@@ -178,18 +177,3 @@ def _again(key: str) -> str:
 def _may_close(task: Task, event: e.TaskEvent) -> bool:
     settles = isinstance(event, e.Done) and event.op in task.receipts
     return settles or isinstance(event, _MAY_CLOSE)
-
-
-def _receipts(task: Task, transcript: Transcript) -> str:
-    """From the journal, whatever the model claims. What did not go through is named first."""
-    ops = [op for op in task.receipts.values() if op.by != "owner"]
-    ops.sort(key=lambda op: op.phase is Phase.DONE)
-    each = [
-        f"{_OUTCOMES.get(op.phase, 'unknown')}: {named(transcript.summary(op.id), 100)}"
-        for op in ops[:_RECEIPTS_NAMED]
-    ]
-    if more := len(ops[_RECEIPTS_NAMED:]):
-        each.append(f"and {more} more, in `errandry show {task.id}`")
-    nothing = not any(op.starts for op in ops)
-    facts = ["Nothing was sent or changed outside."] * nothing
-    return " ".join(facts + [f"Receipts: {'; '.join(each)}."] * bool(each))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from errandry.core import arrangements as a
 from errandry.core import events as e
+from errandry.core.goals.goal import ANY_GOAL, served_goal
 from errandry.core.grants import ANY_SOURCE, Grant, Lasts, Scope
 from errandry.core.http import Url
 from errandry.core.operation import Phase
@@ -99,12 +100,20 @@ class Judge:
             self._policy(), replace(case, targets=targets, limits=routine.limits), lasting
         )
 
-    def at_stake(self, task_id: str, action: Action) -> list[Grant]:
+    def at_stake(self, task: Task, action: Action) -> list[Grant]:
         """The grants that a call would pass on to a new routine, or stretch by changing one."""
-        steered = self._ledger.routines.find(action.steers) if action.steers else None
-        tied_to = steered.lineage if steered else {task_id} if action.runs else set()
-        grants = self._ledger.standing.grants.values() if tied_to else ()
-        return [one for one in grants if one.lasts is Lasts.TASK and one.within in tied_to]
+        if not (action.runs or action.steers):
+            return []
+        grants = [one for one in self._ledger.standing.grants.values() if one.lasts is Lasts.TASK]
+        if action.runs:
+            return [grant for grant in grants if grant.within == task.id]
+        if steered := self._ledger.routines.find(action.steers):
+            return [grant for grant in grants if grant.within in steered.lineage]
+        own = self._ledger.routines.get(task.routine).serves if task.routine else ""
+        if own and action.steers in (own, ANY_GOAL):
+            return []
+        named = (g for g in grants if action.steers in (g.within, ANY_GOAL))
+        return [grant for grant in named if served_goal(grant.within)]
 
     def _grants(self, lineage: set[str], chat: str) -> list[Grant]:
         now, grants = self._ledger.now(), self._ledger.standing.grants.values()

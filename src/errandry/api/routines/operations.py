@@ -16,6 +16,8 @@ from errandry.api.schedules import times_of
 from errandry.api.shapes import GrantView
 from errandry.cell.launch import Sandbox
 from errandry.core.errors import Conflict, InvalidInput
+from errandry.core.events import StopRequested
+from errandry.core.goals.goal import served_goal
 from errandry.core.grants import Lasts, Scope
 from errandry.core.routines import events as r
 from errandry.core.routines.routine import Routine, Terms
@@ -113,15 +115,22 @@ class RoutineOperations:
 
     def resume(self, routine: str) -> s.RoutineView:
         """Have a paused routine go on. Slots that passed meanwhile are not made up for."""
-        self._ledger.arrange(*self._routines.resuming(self._routines.get(routine)))
+        found = self._routines.get(routine)
+        goal = self._ledger.goals.find(served_goal(found.serves))
+        if goal and goal.status == "paused":
+            raise Conflict(f"Its goal is paused. Use `errandry goal resume {goal.id}`.")
+        self._ledger.arrange(*self._routines.resuming(found))
         return self.show(routine)
 
     def end(self, routine: str) -> s.RoutineView:
-        """End a routine, and its grants. Its history stays."""
+        """End a routine and its grants, and stop its open runs. Its history stays."""
         found = self._routines.get(routine)
         if found.serves == SUGGESTIONS and found.status != "ended":
             raise Conflict(f"The {found.name} makes suggestions. Pause it, or turn them off.")
-        self._ledger.arrange(*self._routines.ending(found, "You removed it."))
+        events = self._routines.ending(found, "You removed it.")
+        for task in found.runs:
+            self._ledger.record(task, StopRequested())
+        self._ledger.arrange(*events)
         return self.show(routine)
 
     async def run(self, routine: str) -> s.Ran:

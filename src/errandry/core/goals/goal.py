@@ -16,7 +16,7 @@ MAX_SILENT_DAYS = 366
 KEPT_PROGRESS, KEPT_STEPS = 20, 30
 USUAL_REVIEW = "weekly"
 
-_SERVES = "goal/"
+ANY_GOAL = "goal/"  # With an id after it, it names one.
 _FORGOTTEN = "[forgotten]"
 
 
@@ -108,7 +108,7 @@ class Goal(Struct, frozen=True, omit_defaults=True):
     @property
     def key(self) -> str:
         """What its routines serve, and what its grants last within."""
-        return _SERVES + self.id
+        return ANY_GOAL + self.id
 
     @property
     def ended(self) -> bool:
@@ -169,7 +169,7 @@ class Goal(Struct, frozen=True, omit_defaults=True):
 
 def served_goal(serves: str) -> str:
     """The id of the goal that a routine's `serves` names, if it names one."""
-    return serves.removeprefix(_SERVES) if serves.startswith(_SERVES) else ""
+    return serves.removeprefix(ANY_GOAL) if serves.startswith(ANY_GOAL) else ""
 
 
 def within(what: str, text: str, most: int, needed: bool = True) -> str:

@@ -55,7 +55,9 @@ class Briefing:
         if routine.id != goal.review:
             return []
         last = routine.status == "ended" and goal.status == "active"
-        return [*self._suggesting.hearing_of(goal), *[_unreviewed(goal)] * last]
+        unplanned = ended.state == "completed" and goal.status == "active" and not goal.version
+        told = [_unreviewed(goal)] if last else [_unplanned(goal)] * unplanned
+        return [*self._suggesting.hearing_of(goal), *told]
 
     def observe(self, event: SideEvent) -> None:
         """A goal's end stops its open runs, but for the one that has ended it."""
@@ -75,4 +77,12 @@ def _unreviewed(goal: Goal) -> Queued:
     resume = f"errandry goal resume {goal.id} --review WHEN"
     said = f"Goal {goal.id} has had its last review. End it, or go on with `{resume}`."
     key, words = notice_id(goal.key, goal.review), Words(said, goal.aim.text)
+    return Queued(key, goal.chat, "trouble", labels=goal.labels, body=words)
+
+
+def _unplanned(goal: Goal) -> Queued:
+    said = (
+        f"Goal {goal.id} was reviewed, and still has no plan. See `errandry goal show {goal.id}`."
+    )
+    key, words = notice_id(goal.key, "unplanned"), Words(said, goal.aim.text)
     return Queued(key, goal.chat, "trouble", labels=goal.labels, body=words)

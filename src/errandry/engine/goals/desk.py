@@ -9,6 +9,7 @@ from errandry.core.goals import events as g
 from errandry.core.goals.goal import MAX_REMARK_CHARS, Goal, Wish, served_goal, within
 from errandry.core.goals.outlook import Outlook
 from errandry.core.notices.notice import Queued, Topic, Words, notice_id
+from errandry.core.operation import Operation
 from errandry.core.routines.routine import Routine
 from errandry.core.task import Task
 from errandry.core.timing import Timing
@@ -16,7 +17,7 @@ from errandry.core.tool import Need
 from errandry.engine.goals.evidence import evidence_for
 from errandry.engine.goals.keeping import GoalKeeping, Origin
 from errandry.engine.goals.outlook import outlook
-from errandry.engine.routines.desk import asked_in
+from errandry.engine.routines.desk import asked_in, check_shown
 from errandry.ledger.ledger import Ledger, SideEvent
 
 
@@ -25,6 +26,7 @@ class TaskGoals:
     ledger: Ledger
     goals: GoalKeeping
     task: Task
+    op: Operation
     needs: tuple[Need, ...]
     events: list[e.TaskEvent]
     also: list[SideEvent]
@@ -45,10 +47,14 @@ class TaskGoals:
         origin = Origin(task.chat, asked, task.limits, task.labels, task.id)
         goal, events = self.goals.setting(wish, review, self.needs, origin)
         self.also += events
+        self._mention(goal, "set", goal.aim.text)
         return goal
 
     def plan(self, goal: str, plan: g.Plan) -> int:
         found = self._steered(goal, "change the plan")
+        if found.id != self._own:
+            check_shown(self.ledger, self.op, {found.key})
+            self._mention(found, "replanned", plan.text)
         self.also.append(self.goals.planning(found, plan, self.task.id, self.task.labels))
         return found.version.number + 1 if found.version else 1
 
@@ -84,6 +90,15 @@ class TaskGoals:
             words = Words(said, f"{found.aim.text}\n{why}".strip())
             key = notice_id(found.key, "ended")
             self.also.append(Queued(key, found.chat, topic, task.id, labels=labels, body=words))
+
+    def _mention(self, goal: Goal, done: str, quote: str) -> None:
+        task = self.task
+        if task.labels.untrusted and not self.op.approved:
+            words = Words(
+                f"Task {task.id}, which had read outside text, {done} goal {goal.id}:", quote
+            )
+            key, labels = notice_id(self.op.id, done), task.labels | goal.labels
+            self.also.append(Queued(key, goal.chat, "aside", task.id, labels=labels, body=words))
 
     @property
     def _own(self) -> str:

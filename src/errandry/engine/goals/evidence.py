@@ -25,16 +25,18 @@ class Evidence(NamedTuple):
 
 
 def evidence_for(ledger: Ledger, task: Task, goal: Goal, quote: str) -> Evidence:
-    """With no quote, it is what the owner last said in this task, or else only a claim."""
+    """With no quote it is only a claim, unless the task has heard no one but the owner."""
     transcript = ledger.transcript(task.id)
-    # A run's first words are those that its routine was made with, which tell of no progress.
-    said = transcript.trail.words[len(transcript.request.earlier) + bool(task.routine) :]
+    # The first words of a run, or of an accepted suggestion, tell of no progress.
+    prompted = bool(task.routine or ledger.notices.find(task.id))
+    said = transcript.trail.words[len(transcript.request.earlier) + prompted :]
     if not (wanted := _plain(quote).strip("\"'“”")):
-        if said:
+        if said and not task.labels.untrusted:
             return Evidence("owner", task.id, quote=said[-1][:MAX_REMARK_CHARS])
         return Evidence("claim")
 
-    if any(wanted in _plain(words) for words in said):
+    heard = [_plain(words) for words in said]
+    if wanted in heard or (len(wanted) >= _SHORTEST_QUOTE and any(wanted in x for x in heard)):
         return Evidence("owner", task.id, quote=quote)
     results = (*_results(ledger, task, wanted), *_replies(ledger, goal, wanted))
     matches = [found for found in results if wanted in _plain(found.quote)]

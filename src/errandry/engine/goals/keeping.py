@@ -140,9 +140,9 @@ class GoalKeeping:
                 raise Conflict("That step has been started already.")
 
         review = self._routines.get(goal.review)
-        limits = _beside_the_reviews(review.limits).narrowed(limits)
+        limits = review.limits.narrowed(limits)
         terms = Terms("schedule", errand[:200], timing or self._in(_AT_ONCE_SECONDS), errand)
-        origin = Origin(goal.chat, review.terms.asked, limits, labels)
+        origin = Origin(goal.chat, review.terms.asked, limits, labels, review.parent)
         return self._serving(goal, "step", terms, origin)
 
     def pausing(self, goal: Goal) -> list[SideEvent]:
@@ -164,7 +164,9 @@ class GoalKeeping:
         if timing is None or timing.next_after(now) is None:
             raise Conflict(f"The reviews of goal {goal.id} have no time left. Give --review WHEN.")
         if reviews.status == "ended":
-            origin = Origin(goal.chat, reviews.terms.asked, _after(reviews), reviews.labels)
+            origin = Origin(
+                goal.chat, reviews.terms.asked, reviews.limits, reviews.labels, reviews.parent
+            )
             events += self._reviewing(goal, timing, origin)[1]
         elif review:
             terms = replace(reviews.terms, timing=_repeating(review))
@@ -217,8 +219,6 @@ class GoalKeeping:
         probe = r.Probe(goal_errands.CALENDAR_PROBE, arguments)
         title = goal_errands.title("calendar", goal.aim.text)
         terms = Terms("trigger", title, timing, goal_errands.REPLAN, probe)
-        limits = _beside_the_reviews(origin.limits)
-        origin = Origin(origin.chat, origin.asked, limits, origin.labels, origin.task)
         return self._serving(goal, "calendar", terms, origin)[1]
 
     def _reminding(self, goal: Goal) -> list[SideEvent]:
@@ -252,13 +252,3 @@ def _with_amendment(asked: str, old: g.Aim, new: g.Aim) -> str:
     if new.constraints != old.constraints:
         said.append(f"The constraints are now: {new.constraints or 'none'}")
     return "\n".join(said)[-_ASKED_CHARS:]
-
-
-def _beside_the_reviews(limits: Limits) -> Limits:
-    """Not all of a goal's routines share one count of payments, so only reviews may use a cap."""
-    return limits.narrowed(Limits(no_pay=limits.max_total is not None))
-
-
-def _after(reviews: Routine) -> Limits:
-    """Nor does a cap begin again with the schedule that takes the place of one that has paid."""
-    return _beside_the_reviews(reviews.limits) if reviews.paid or reviews.runs else reviews.limits

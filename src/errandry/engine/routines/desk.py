@@ -1,6 +1,6 @@
 """What a task may do to routines, as events that commit with its call's result."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from errandry.core.grants import Lasts
 from errandry.core.labels import CLEAN
 from errandry.core.operation import Operation
 from errandry.core.routines.routine import Routine, Terms
-from errandry.core.task import Task
+from errandry.core.task import Task, task_of
 from errandry.core.timing import Once
 from errandry.core.transcript import Transcript
 from errandry.engine.catalog import StoredCall
@@ -27,6 +27,19 @@ _ASKED_CHARS = 4000
 def asked_in(transcript: Transcript) -> str:
     """What the owner has said in this task itself."""
     return "\n".join(transcript.trail.words[len(transcript.request.earlier) :])[-_ASKED_CHARS:]
+
+
+def check_shown(ledger: Ledger, op: Operation, tied_to: Container[str]) -> None:
+    """Raise unless the owner has approved this call on a card that showed all such grants."""
+    grants = ledger.standing.grants.values()
+    its = {one.id for one in grants if one.lasts is Lasts.TASK and one.within in tied_to}
+    if not its <= set(_shown(ledger, op)):
+        raise ToolError("It has grants that no card for this call showed. Make the call again.")
+
+
+def _shown(ledger: Ledger, op: Operation) -> tuple[str, ...]:
+    preview = ledger.transcript(task_of(op.id)).previews.get(op.id)
+    return preview.grants if preview and op.approved else ()
 
 
 @dataclass
@@ -76,7 +89,7 @@ class TaskRoutines:
         made, events = self.routines.making(
             terms, task.chat, action.needs, task.id, serves, task.labels, task.limits
         )
-        shown = (self.ledger.standing.grants.get(key) for key in self._grants_shown)
+        shown = (self.ledger.standing.grants.get(key) for key in _shown(self.ledger, self.op))
         self.also += [*events, *granting(made.id, (grant.scope for grant in shown if grant))]
         if action.runs and task.labels.untrusted and not self.op.approved:
             said = f"was set up by task {task.id}, which had read outside text."
@@ -108,21 +121,10 @@ class TaskRoutines:
         old = self._steered(routine, "ended")
         self.also += self.routines.ending(old, f"Task {self.task.id} ended it.")
 
-    @property
-    def _grants_shown(self) -> tuple[str, ...]:
-        """Those that stood on the card which the owner approved for this call."""
-        preview = self.ledger.transcript(self.task.id).previews.get(self.op.id)
-        return preview.grants if preview and self.op.approved else ()
-
     def _check_may_stretch(self, routine: Routine) -> None:
         if self.task.unattended:
             raise ToolError("A run cannot change or resume what it is a run of. Tell the owner.")
-        grants = self.ledger.standing.grants.values()
-        its = {
-            one.id for one in grants if one.lasts is Lasts.TASK and one.within in routine.lineage
-        }
-        if not its <= set(self._grants_shown):
-            raise ToolError(f"The {routine.name} has grants that no card for this call showed.")
+        check_shown(self.ledger, self.op, routine.lineage)
 
     def _steered(self, key: str, done: str) -> Routine:
         """A page could talk a task into silencing a watch, so the owner hears of what such do."""

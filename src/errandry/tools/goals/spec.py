@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from errandry.core.goals.goal import MAX_PLAN_CHARS, USUAL_REVIEW, Wish, within
+from errandry.core.goals.goal import ANY_GOAL, MAX_PLAN_CHARS, USUAL_REVIEW, Wish, within
 from errandry.core.tool import Action, Effect, InHost, Need, Tool
 
 _HERE = "errandry.tools.goals"
@@ -81,6 +81,11 @@ def _set(args: Set) -> Action:
     )
 
 
+def _plan(args: Plan) -> Action:
+    steers = ANY_GOAL + args.goal.strip().removeprefix(ANY_GOAL)
+    return Action("Record a plan", content=(("Plan", args.plan),), steers=steers)
+
+
 def _step(args: Step) -> Action:
     return Action(f"Start a step: {within('errand', args.errand, MAX_PLAN_CHARS)[:100]}")
 
@@ -110,7 +115,7 @@ TOOLS = (
         "Record a new version of a goal's plan.",
         Plan,
         Effect.OWN,
-        lambda _: Action("Record a plan"),
+        _plan,
         InHost(f"{_HERE}.host:plan"),
         cue=r"\breplan|\b(change|update|adjust)\b.{0,40}\bplan\b",
     ),

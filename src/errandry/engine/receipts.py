@@ -1,0 +1,24 @@
+"""A task's receipts in one line, to stand beside its answer."""
+
+from errandry.core.operation import Phase
+from errandry.core.quoting import named
+from errandry.core.task import Task
+from errandry.core.transcript import Transcript
+
+_RECEIPTS_NAMED = 5
+_OUTCOMES = {Phase.DONE: "done", Phase.FAILED: "failed", Phase.DENIED: "denied"}
+
+
+def receipts_of(task: Task, transcript: Transcript) -> str:
+    """From the journal, whatever the model claims. What did not go through is named first."""
+    ops = [op for op in task.receipts.values() if op.by != "owner"]
+    ops.sort(key=lambda op: op.phase is Phase.DONE)
+    each = [
+        f"{_OUTCOMES.get(op.phase, 'unknown')}: {named(transcript.summary(op.id), 100)}"
+        for op in ops[:_RECEIPTS_NAMED]
+    ]
+    if more := len(ops[_RECEIPTS_NAMED:]):
+        each.append(f"and {more} more, in `errandry show {task.id}`")
+    nothing = not any(op.starts for op in ops)
+    facts = ["Nothing was sent or changed outside."] * nothing
+    return " ".join(facts + [f"Receipts: {'; '.join(each)}."] * bool(each))
