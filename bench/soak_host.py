@@ -26,8 +26,7 @@ def say(**facts):
 
 
 async def set_up(host, plan, site, phone):
-    routes = {(method, path): work for method, path, work in host.operations.channel_routes}
-    await routes["POST", "/api/channels"](NewChannel("ntfy", f"{phone}/soak"))
+    await host.hub.channels.add(NewChannel("ntfy", f"{phone}/soak"))
     host.operations.setup.set("quiet_hours", shapes.NewValue("22:00-07:00"))
     host.operations.setup.allow(shapes.NewAddress(site))
     host.operations.setup.set("zone", shapes.NewValue("Europe/Berlin"))

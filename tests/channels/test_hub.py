@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import subprocess
+import threading
 
 import pytest
 
@@ -22,10 +23,6 @@ from tests.support.web import HANG_UP
 @pytest.fixture
 def telegram(servers):
     return servers(Telegram())
-
-
-def channels_of(host):
-    return host.operations.channel_routes[0][2].__self__
 
 
 def told(host):
@@ -73,7 +70,7 @@ def test_a_code_works_once_in_private_for_ten_minutes_and_few_tries(alone, teleg
     async def main():
         clock = Clock()
         async with hosted(alone.env, clock=clock) as host:
-            channels = channels_of(host)
+            channels = host.hub.channels
 
             async def after(*messages, **fields):
                 for text in messages:
@@ -124,7 +121,7 @@ def test_the_owner_is_told_once_when_a_channel_stops_and_once_when_it_is_back(al
     async def main():
         clock = Clock()
         async with hosted(alone.env, clock=clock) as host:
-            channels, key = channels_of(host), await telegram.pair(host)
+            channels, key = host.hub.channels, await telegram.pair(host)
             name = f"The telegram channel {key}"
             story = [
                 ("trouble", f"{name} has stopped working."),
@@ -177,3 +174,39 @@ def test_pauses_grow_to_a_minute_and_heed_the_server():
     pauses = [pause_after(Unreachable("down"), failures) for failures in (1, 5, 10_000)]
     assert pauses[0] <= 0.5 < 5 < pauses[1] < 40 < pauses[2] <= 60
     assert pause_after(Unreachable("slow down", 90), 1) == 90
+
+
+class SleepingLoop(asyncio.SelectorEventLoop):
+    slept = 0
+
+    def time(self):
+        return super().time() + self.slept
+
+
+def test_a_poll_that_a_sleep_has_cut_off_is_given_up_and_made_again(alone, telegram):
+    answer, swallowed = telegram.respond, threading.Event()
+
+    def swallow_one_poll(request):
+        if request.path.endswith("getUpdates") and not swallowed.is_set():
+            swallowed.set()
+            return telegram.closing.wait() and HANG_UP
+        return answer(request)
+
+    async def main():
+        clock = Clock()
+        async with hosted(alone.env, clock=clock) as host:
+            key = await telegram.pair(host)
+            telegram.respond = swallow_one_poll
+            telegram.say("/status")
+            await asyncio.to_thread(swallowed.wait, 60)
+            last_good = host.hub.channels.show(key).polled_at
+            telegram.sent.clear()
+            telegram.say("/help")
+
+            clock.ahead = asyncio.get_running_loop().slept = 8 * 3600
+            await telegram.until(lambda: telegram.sent)
+            view = host.hub.channels.show(key)
+            assert (view.status, view.polled_at > view.error_at > last_good) == ("working", True)
+
+    with asyncio.Runner(loop_factory=SleepingLoop) as runner:
+        runner.run(main())

@@ -116,9 +116,8 @@ class Telegram(Site):
         """Add this server to an in-process host, paired with OWNER. Returns the channel's id."""
         from errandry.channels.shapes import NewChannel
 
-        routes = {(method, path): work for method, path, work in host.operations.channel_routes}
         new = NewChannel("telegram", self.url, secret=self.token)
-        view = await routes["POST", "/api/channels"](new)
+        view = await host.hub.channels.add(new)
         self.say(f"/start {view.pairing.code}")
         await self.heard()
         self.sent.clear()
