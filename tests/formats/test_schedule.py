@@ -45,7 +45,7 @@ MEANINGS = {
     "the 1st of every month at 09:00": "on the 1st of every month|每月1号|1 числа каждого месяца",
     "the 1st and 15th of every month at 09:00": "on the 1st and 15th|каждое 1 и 15 число",
     "every day at 18:30": "каждый вечер в 6:30|每天下午6点半",
-    "the last day of every month at 09:00": "last day of the month|每月最后一天|в конце месяца",
+    "the last day of every month at 09:00": "last day of the month|每月最后一天",
     "the last Friday of every month at 09:00": "every last Friday|в последнюю пятницу месяца",
     "the 14th of every March at 09:00": "every year on March 14|每年3月14日|каждый год 14 марта",
     "the 31st of every month at 09:00, but not in a month that has no such day": "every 31st",

@@ -35,7 +35,6 @@ NOW = datetime(2027, 3, 15, 8, 7, tzinfo=ZoneInfo("Europe/Berlin"))  # a Monday
         ("600元", "600", "CNY"),
         ("0,125", "0.125", ""),
         ("-4,5", "-4.5", ""),
-        ("90%", "90", ""),
     ],
 )
 def test_an_amount_is_read_with_its_currency(given, number, unit):

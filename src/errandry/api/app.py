@@ -11,14 +11,16 @@ import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route, Router
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from errandry.api import shapes as s
+from errandry.api.faults import fault_in
 from errandry.api.feed import Sent
 from errandry.api.openapi import document
 from errandry.api.routes import Operations
 from errandry.api.routines.hooks import Refused
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound
+from errandry.engine.zone import zone_of
 
 MAX_JSON_BYTES = 2 << 20
 _STATUS: dict[type, int] = {InvalidInput: 400, NotFound: 404, Conflict: 409}
@@ -64,7 +66,18 @@ def create_app(operations: Operations, token: str) -> ASGIApp:
             response.headers["www-authenticate"] = "Bearer"
             await response(scope, receive, send)
         else:
-            await router(scope, receive, send)
+            await router(scope, receive, with_zone(send) if known else send)
+
+    def with_zone(send: Send) -> Send:
+        """So that a client can show times in the owner's zone without asking for it."""
+
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                zone = zone_of(operations.setup.settings())
+                message["headers"] = [*message["headers"], (b"errandry-zone", zone.encode())]
+            await send(message)
+
+        return sending
 
     return guarded
 
@@ -116,7 +129,7 @@ async def _arguments(function: Callable[..., Any], request: Request) -> dict[str
             elif parameter.default is parameter.empty:
                 raise ValueError("it is missing")
         except (ValueError, RecursionError) as error:
-            raise InvalidInput(f"The request's {name} is not valid: {error}.") from None
+            raise InvalidInput(fault_in(name, error)) from None
     return found
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 import msgspec
 
 from errandry.api import shapes as s
+from errandry.api.faults import reason
+from errandry.api.setting_words import stored_form
 from errandry.core import arrangements as a
 from errandry.core.errors import InvalidInput, NotFound
 from errandry.core.http import Url
@@ -142,10 +144,14 @@ class Setup:
         if key not in Settings.__struct_fields__:
             known = ", ".join(Settings.__struct_fields__)
             raise NotFound(f"There is no setting {key!r}. The settings are: {known}.")
+        refusal = f"{key} cannot be {str(value)[:80]!r}"
         try:
+            value = None if value is None else stored_form(key, value)
             new = changed(self._standing.settings, key, value)
+        except InvalidInput as error:
+            raise InvalidInput(f"{refusal}. {error}") from None
         except msgspec.ValidationError as error:
-            raise InvalidInput(f"{key} cannot be {str(value)[:80]!r}: {error}.") from None
+            raise InvalidInput(f"{refusal}: {reason(str(error), 'it')}.") from None
         if value and key == "zone" and value not in zoneinfo.available_timezones():
             raise InvalidInput(f"{value!r} is not a time zone. Write it like Europe/Berlin.")
         if value and key in ("model", "fallback_model"):

@@ -1,6 +1,7 @@
 """Commands for the channels on which Errandry reaches the owner."""
 
 import datetime as dt
+import re
 
 import click
 
@@ -8,8 +9,9 @@ from errandry.channels import shapes as s
 from errandry.cli.arrange import Listing, read_secret
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json, print_table, tell
-from errandry.core.errors import ErrandryError
+from errandry.core.errors import ErrandryError, InvalidInput
 
+_TOKEN = re.compile(r"\d:[\w-]{10,}|\b(?:tk|syt|mct)_\w{10,}")  # Telegram's, ntfy's and Matrix's
 _no_wait = click.option("--no-wait", is_flag=True, help="Print the pairing code, and end.")
 
 
@@ -26,8 +28,12 @@ def list_channels(session: Session, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
+
+    def time(at: dt.datetime | None) -> str:
+        return f"{session.local(at):%b %d %H:%M}" if at else "-"
+
     rows = (
-        (x.id, x.kind, x.status, x.user or x.place, _time(x.polled_at), _time(x.delivered_at))
+        (x.id, x.kind, x.status, x.user or x.place, time(x.polled_at), time(x.delivered_at))
         for x in found
     )
     heads = ("Channel", "Kind", "State", "Name", "Last poll", "Last delivery")
@@ -36,10 +42,10 @@ def list_channels(session: Session, as_json: bool) -> None:
         if x.status == "unpaired":
             click.echo(f"\n{x.id} is not paired. Run `errandry channel pair {x.id}`.")
         elif x.error:
-            click.echo(f"\n{x.id} had its last error on {_time(x.error_at)}: {line(x.error, 500)}")
+            click.echo(f"\n{x.id} had its last error on {time(x.error_at)}: {line(x.error, 500)}")
 
 
-@channel.command()
+@channel.command(context_settings={"allow_extra_args": True})
 @click.argument("kind")
 @click.argument("server", default="")
 @click.option("--user", default="", help="The account that Errandry signs in to.")
@@ -65,6 +71,7 @@ def add(
     errandry channel add ntfy https://ntfy.sh/TOPIC
     errandry channel add apprise
     """
+    _check_no_secret(kind, server, click.get_current_context().args)
     needs = session.call("GET", path("/api/channels/kinds/{}", kind), s.KindView)
     secret = read_secret(needs.secret) if token or user or not needs.optional else ""
     new = s.NewChannel(kind, server, user, owner, secret)
@@ -105,7 +112,7 @@ def remove(session: Session, name: str, as_json: bool) -> None:
 def _see_paired(session: Session, view: s.ChannelView, no_wait: bool, as_json: bool) -> None:
     if (code := view.pairing) and not (no_wait and as_json):
         link = f"Link: {code.link}\n" if code.link else ""
-        lasts = f"It works once, until {code.expires_at.astimezone():%H:%M}."
+        lasts = f"It works once, until {session.local(code.expires_at):%H:%M}."
         click.echo(plain(f"Code: {code.code}\n{link}{code.how} {lasts}"), err=as_json)
     told = view.error
     while view.status == "pairing" and not no_wait:
@@ -128,8 +135,18 @@ def _named(view: s.ChannelView) -> str:
     return f"{view.kind} channel {view.id}"
 
 
-def _time(at: dt.datetime | None) -> str:
-    return f"{at.astimezone():%b %d %H:%M}" if at else "-"
+def _check_no_secret(kind: str, server: str, extra: list[str]) -> None:
+    """Before anything is asked, sent or repeated in an error."""
+    if (
+        extra
+        or _TOKEN.search(f"{kind} {server}")
+        or "://" in kind
+        or (kind == "apprise" and server)
+    ):
+        raise InvalidInput(
+            "A token, a password or an Apprise URL is never an argument, which others could see. "
+            "Leave it out: it is asked for, or read from standard input."
+        )
 
 
 COMMANDS = (channel,)

@@ -40,7 +40,7 @@ def finished_blocks(text: str) -> int:
 class Chat:
     def __init__(self, session: Session, name: str) -> None:
         self._session, self._name = session, name
-        self._screen = Screen(sys.stdout, chat=True)
+        self._screen = Screen(sys.stdout, session.local, chat=True)
         self._notices = ChatNotices(session, lambda text, style: self._screen.say(text, style))
         self._files: list[Path] = []
         self._view: s.TaskView | None = None
@@ -75,7 +75,7 @@ class Chat:
         reader = PromptSession[str](prompt, erase_when_done=True)
         self._redraw = reader.app.invalidate
         with patch_stdout(raw=True):
-            self._screen = Screen(sys.stdout, chat=True, terminal=True)
+            self._screen = Screen(sys.stdout, self._session.local, chat=True, terminal=True)
             self._screen.say("What shall I do? /help lists the commands.")
             self._rejoin()
             while True:
@@ -121,7 +121,7 @@ class Chat:
         match command, rest.split():
             case "approve", _:
                 card = self._card()
-                answer = s.Approval(*span(rest or "once"), digest=card.digest)
+                answer = s.Approval(*span(rest or "once", self._session), digest=card.digest)
                 self._post("/api/approvals/{}/approve", card.id, answer)
             case "deny", _:
                 self._post("/api/approvals/{}/deny", self._card().id, s.Denial(rest))

@@ -75,5 +75,5 @@ class ChatNotices:
             self._shown.add(notice.id)
             self._unconfirmed.append(notice.id)
             if notice.task not in self.followed:
-                self._say(f"\n{heading(notice)}", "dim")
+                self._say(f"\n{heading(self._session, notice)}", "dim")
                 self._say(body(notice), "")

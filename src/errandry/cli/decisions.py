@@ -18,7 +18,7 @@ _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN_HELP = "once, task, chat, always, a span such as 2h or 7d, or a time such as 2027-01-31T18:00"
 
 
-def span(text: str) -> tuple[Lasts, dt.datetime | None]:
+def span(text: str, session: Session) -> tuple[Lasts, dt.datetime | None]:
     text = text.strip().lower()
     if text in ("once", "task", "chat", "always"):
         return Lasts(text), None
@@ -26,7 +26,8 @@ def span(text: str) -> tuple[Lasts, dt.datetime | None]:
         if found := re.fullmatch(r"(\d+) ?([smhdw])", text):
             length = dt.timedelta(seconds=int(found[1]) * _UNITS[found[2]])
             return Lasts.UNTIL, dt.datetime.now(dt.UTC) + length
-        return Lasts.UNTIL, dt.datetime.fromisoformat(text.upper()).astimezone()
+        until = dt.datetime.fromisoformat(text.upper())
+        return Lasts.UNTIL, until.replace(tzinfo=until.tzinfo or session.zone()).astimezone(dt.UTC)
     except (ValueError, OverflowError):
         raise InvalidInput(f"Cannot tell how long {text!r} is. Give {_SPAN_HELP}.") from None
 
@@ -40,7 +41,7 @@ def approvals(session: Session, as_json: bool) -> None:
         return print_json(cards)
     from errandry.cli.screen import Screen
 
-    screen = Screen(sys.stdout)
+    screen = Screen(sys.stdout, session.local)
     for card in cards:
         screen.card(card)
     return None if cards else click.echo("Nothing waits for your approval.")
@@ -56,7 +57,7 @@ def approve(
     session: Session, card: str, lasts: str, always: bool, only: tuple[str, ...], as_json: bool
 ) -> None:
     """Approve a card."""
-    answer = s.Approval(*span("always" if always else lasts), only=list(only) or None)
+    answer = s.Approval(*span("always" if always else lasts, session), only=list(only) or None)
     view = session.call("POST", path("/api/approvals/{}/approve", card), s.CardView, answer)
     _answered(session, "Approved", view, as_json)
 
@@ -86,7 +87,7 @@ def _answered(session: Session, word: str, card: s.CardView, as_json: bool) -> N
 def grants(session: Session, as_json: bool) -> None:
     """List the grants in force."""
     found = session.call("GET", "/api/grants", list[s.GrantView])
-    return print_json(found) if as_json else _print_grants(found)
+    return print_json(found) if as_json else _print_grants(session, found)
 
 
 @click.command()
@@ -110,10 +111,10 @@ def grant(
     as_json: bool,
 ) -> None:
     """Say yes ahead of time. A command's own requests go by the tool name web_request."""
-    (kind, until), effect = span(lasts), Effect.OUTWARD if write else None
+    (kind, until), effect = span(lasts, session), Effect.OUTWARD if write else None
     new = s.NewGrant(tool, destination, kind, effect, account, list(sources), within, until)
     made = session.call("POST", "/api/grants", s.GrantView, new)
-    return print_json(made) if as_json else _print_grants([made])
+    return print_json(made) if as_json else _print_grants(session, [made])
 
 
 @click.command()
@@ -127,13 +128,13 @@ def revoke(session: Session, grant_id: str, as_json: bool) -> None:
     return click.echo(f"Revoked: {gone.tool} to {line(gone.destination)}.")
 
 
-def _print_grants(found: list[s.GrantView]) -> None:
+def _print_grants(session: Session, found: list[s.GrantView]) -> None:
     rows = (
         (
             g.id,
             f"{g.tool} ({g.effect})",
             f"{g.destination} {g.account}",
-            f"until {g.until.astimezone():%b %d %H:%M}" if g.until else f"{g.lasts} {g.within}",
+            f"until {session.local(g.until):%b %d %H:%M}" if g.until else f"{g.lasts} {g.within}",
             ", ".join(g.sources) or "none",
         )
         for g in found

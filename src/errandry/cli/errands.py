@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from errandry.api import shapes as s
+from errandry.cli.dollars import dollars
 from errandry.cli.follow import follow, report, see_through, until_rest
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, print_json, print_table
@@ -45,7 +46,7 @@ def fresh_id() -> str:
 @click.option("--no-pay", is_flag=True, help="Pay for nothing.")
 @click.option("--max-total", metavar="'120 USD'", help="The most that it may pay in all.")
 @click.option("--max-steps", type=click.IntRange(1), help="The most model calls that it may make.")
-@click.option("--max-spend", type=click.FloatRange(0), help="The most that they may cost, in USD.")
+@click.option("--max-spend", type=dollars, metavar="USD", help="The most that they may cost.")
 @with_session(works=True)
 def run(
     session: Session,
@@ -56,7 +57,7 @@ def run(
     no_pay: bool,
     max_total: str | None,
     max_steps: int | None,
-    max_spend: float | None,
+    max_spend: Decimal | None,
     as_json: bool,
 ) -> None:
     """Run one errand, until it ends or needs you. With - as TEXT, read it from standard input.
@@ -65,9 +66,8 @@ def run(
     """
     if text == "-":
         text = sys.stdin.buffer.read(s.MAX_TEXT_CHARS * 4 + 1).decode("utf-8-sig", errors="replace")
-    limits = Limits(read_only, no_pay, Money.parse(max_total) if max_total else None)
-    spend = None if max_spend is None else Decimal(str(max_spend))
-    new = s.NewTask(text, upload(session, files), fresh_id(), chat, limits, max_steps, spend)
+    limits = Limits(read_only, no_pay, None if max_total is None else Money.parse(max_total))
+    new = s.NewTask(text, upload(session, files), fresh_id(), chat, limits, max_steps, max_spend)
     follow(session, session.call("POST", "/api/tasks", s.TaskView, new).id, 0, as_json)
 
 
@@ -105,7 +105,7 @@ def tasks(
     if as_json:
         return print_json(found)
     shown = [t for t in found if runs or not (t.routine and t.state is State.COMPLETED)]
-    rows = ((t.id, t.state, f"{t.opened_at.astimezone():%b %d %H:%M}", t.title) for t in shown)
+    rows = ((t.id, t.state, f"{session.local(t.opened_at):%b %d %H:%M}", t.title) for t in shown)
     print_table(("Task", "State", "Started", "Errand"), rows, "No tasks.")
     if hidden := len(found) - len(shown):
         click.echo(f"Completed runs of schedules and watches: {hidden:,}. --runs lists them.")
@@ -122,7 +122,7 @@ def show(session: Session, task: str, as_json: bool) -> None:
         return print_json(view)
     from errandry.cli.screen import Screen
 
-    screen = Screen(sys.stdout)
+    screen = Screen(sys.stdout, session.local)
     screen.say(f"You asked: {view.request}", "bold")
     screen.new_cards(view)
     if view.answer is not None:
@@ -141,7 +141,7 @@ def log(session: Session, task: str, as_json: bool) -> None:
         return print_json(happenings)
     from errandry.cli.screen import Screen
 
-    screen = Screen(sys.stdout)
+    screen = Screen(sys.stdout, session.local)
     screen.log(happenings)
     return screen.ending(session.task(task))
 
@@ -154,7 +154,7 @@ def cancel(session: Session, task: str, as_json: bool) -> None:
     view = session.call("POST", path("/api/tasks/{}/cancel", task), s.TaskView)
     if view.state is State.RUNNING:
         view = until_rest(session, task, view.seq, quiet=True)
-    return print_json(view) if as_json else report(view, as_json)
+    return print_json(view) if as_json else report(session, view, as_json)
 
 
 @click.command()

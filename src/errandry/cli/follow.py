@@ -43,7 +43,7 @@ def until_rest(session: Session, task: str, after: int, quiet: bool) -> s.TaskVi
         return next(one for one in from_start if isinstance(one, s.TaskView) and at_rest(one))
     from errandry.cli.screen import Screen
 
-    screen = Screen(sys.stderr)
+    screen = Screen(sys.stderr, session.local)
     for update in from_start:
         if isinstance(update, s.Happening):
             screen.step(update)
@@ -54,7 +54,7 @@ def until_rest(session: Session, task: str, after: int, quiet: bool) -> s.TaskVi
     raise AssertionError("updates never end")
 
 
-def report(view: s.TaskView, as_json: bool) -> None:
+def report(session: Session, view: s.TaskView, as_json: bool) -> None:
     if as_json:
         asks = "; ".join(f"Needs approval: {card.summary}" for card in view.cards)
         answer = view.answer if view.answer is not None else view.reason or asks
@@ -63,14 +63,14 @@ def report(view: s.TaskView, as_json: bool) -> None:
     from errandry.cli.screen import Screen
 
     if view.answer is not None:
-        Screen(sys.stdout).answer(view.answer)
-    Screen(sys.stderr).ending(view)
+        Screen(sys.stdout, session.local).answer(view.answer)
+    Screen(sys.stderr, session.local).ending(view)
 
 
 def follow(session: Session, task: str, after: int, as_json: bool) -> None:
     """Follow, report, and exit with the code for the task's state."""
     view = until_rest(session, task, after, quiet=as_json)
-    report(view, as_json)
+    report(session, view, as_json)
     raise click.exceptions.Exit(_EXIT_CODES.get(view.state, 0))
 
 
@@ -80,7 +80,7 @@ def see_through(session: Session, task: str, as_json: bool) -> s.TaskView:
     if not session.call("GET", "/api/status", s.Status).daemon:
         view = until_rest(session, task, view.seq, quiet=as_json)
         if not as_json:
-            report(view, as_json)
+            report(session, view, as_json)
     elif not as_json:
         click.echo(f"Follow it with: errandry wait {task}", err=True)
     return view

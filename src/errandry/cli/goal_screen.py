@@ -9,7 +9,7 @@ import click
 
 from errandry.api.goals import shapes as s
 from errandry.cli.routine_screen import day_and_time, print_fields
-from errandry.cli.terminal import line, plain
+from errandry.cli.terminal import line, plain, wrapped
 from errandry.core.goals.outlook import EVIDENCE
 
 _REMARK_CHARS = 400
@@ -91,7 +91,7 @@ def _state(one: s.GoalSummary) -> list[tuple[str, str]]:
 def _paragraphs(text: str, indent: int = 2, dim: bool = False) -> None:
     width = max(20, shutil.get_terminal_size().columns - indent)
     for paragraph in plain(text).splitlines():
-        rows = textwrap.wrap(paragraph, width, break_long_words=False, break_on_hyphens=False)
+        rows = wrapped(paragraph, width)
         click.secho(textwrap.indent("\n".join(rows), " " * indent), dim=dim)
 
 

@@ -11,6 +11,9 @@ from errandry.cli.terminal import print_json
 from errandry.core.goals.goal import USUAL_REVIEW
 from errandry.core.limits import Limits
 
+# Other listings name a goal as goal/ID.
+_GOAL = click.argument("key", metavar="GOAL", type=lambda typed: typed.removeprefix("goal/"))
+
 
 @click.group(cls=Listing)
 def goal() -> None:
@@ -48,6 +51,8 @@ def add(
     as_json: bool,
 ) -> None:
     """Set a goal, wait for its first review, and show the plan."""
+    if account and not (follow_calendar or edit_calendar):
+        raise click.UsageError("--account is only for --follow-calendar and --edit-calendar.")
     new = s.NewGoal(
         aim, constraints, review, days, follow_calendar, edit_calendar, account,
         limits=Limits(read_only, no_pay),
@@ -65,7 +70,7 @@ def list_goals(session: Session, ended: bool, as_json: bool) -> None:
 
 
 @goal.command()
-@click.argument("key", metavar="GOAL")
+@_GOAL
 @with_session()
 def show(session: Session, key: str, as_json: bool) -> None:
     """Show a goal, with all its plans, its progress and its steps."""
@@ -74,7 +79,7 @@ def show(session: Session, key: str, as_json: bool) -> None:
 
 
 @goal.command()
-@click.argument("key", metavar="GOAL")
+@_GOAL
 @click.option("--aim", metavar="TEXT", help="What to reach, and by when.")
 @click.option("--constraints", metavar="TEXT", help="What every plan must keep to.")
 @click.option("--review", metavar="WHEN", default="", help="New times for its reviews.")
@@ -96,7 +101,7 @@ def edit(
 
 
 @goal.command()
-@click.argument("key", metavar="GOAL")
+@_GOAL
 @click.argument("text")
 @with_session()
 def progress(session: Session, key: str, text: str, as_json: bool) -> None:
@@ -106,7 +111,7 @@ def progress(session: Session, key: str, text: str, as_json: bool) -> None:
 
 
 @goal.command()
-@click.argument("key", metavar="GOAL")
+@_GOAL
 @with_session(works=True)
 def review(session: Session, key: str, as_json: bool) -> None:
     """Review a goal now. Output and exit codes are those of run."""
@@ -115,7 +120,7 @@ def review(session: Session, key: str, as_json: bool) -> None:
 
 
 @goal.command()
-@click.argument("key", metavar="GOAL")
+@_GOAL
 @with_session()
 def pause(session: Session, key: str, as_json: bool) -> None:
     """Pause a goal, with its reviews, reminders and steps."""
@@ -123,7 +128,7 @@ def pause(session: Session, key: str, as_json: bool) -> None:
 
 
 @goal.command()
-@click.argument("key", metavar="GOAL")
+@_GOAL
 @click.option("--review", metavar="WHEN", default="", help="New times for its reviews.")
 @with_session()
 def resume(session: Session, key: str, review: str, as_json: bool) -> None:
@@ -133,7 +138,7 @@ def resume(session: Session, key: str, review: str, as_json: bool) -> None:
 
 
 @goal.command()
-@click.argument("key", metavar="GOAL")
+@_GOAL
 @click.option("--achieved/--dropped", default=None, help="How it ended.")
 @click.option("--reason", metavar="TEXT", default="", help="Why, for the record.")
 @with_session()

@@ -1,12 +1,15 @@
 """`errandry inbox`, and a notice as the terminal shows it."""
 
+import shutil
+import sys
+
 import click
 
 from errandry.api.notice_shapes import MAX_LISTED, Inbox, NoticeView, Sighting
 from errandry.cli.session import Session, path, with_session
-from errandry.cli.terminal import line, plain, print_json
+from errandry.cli.terminal import line, plain, print_json, wrapped
 from errandry.core.notices.notice import UNSEEN
-from errandry.core.quoting import quoted
+from errandry.core.quoting import BAR, quoted
 
 _QUOTE_CHARS = 4000
 
@@ -15,15 +18,17 @@ def older(count: int) -> str:
     return f"{count:,} older notice{' is' if count == 1 else 's are'}"
 
 
-def heading(notice: NoticeView) -> str:
+def heading(session: Session, notice: NoticeView) -> str:
     state = notice.outcome or notice.status.replace("_", " ") * (notice.status not in UNSEEN)
-    facts = f"{notice.at.astimezone():%a %d %b %H:%M}", notice.topic, notice.id, state
+    facts = f"{session.local(notice.at):%a %d %b %H:%M}", notice.topic, notice.id, state
     return line(" · ".join(filter(None, facts)))
 
 
 def body(notice: NoticeView, whole: bool = False) -> str:
     quote = notice.quote if whole else notice.quote[:_QUOTE_CHARS]
-    rows = [line(notice.text, 2000), quoted(plain(quote))]
+    width = shutil.get_terminal_size((sys.maxsize, 0)).columns  # A pipe gets whole lines.
+    cited = (row for part in plain(quote).splitlines() for row in wrapped(part, width - len(BAR)))
+    rows = [*wrapped(line(notice.text, 2000), width), quoted("\n".join(cited))]
     rows += [f"See the rest with: errandry inbox {notice.id}"] * (quote != notice.quote)
     if notice.card and not notice.outcome:
         rows.append(f"See the whole card with: errandry show {notice.task}")
@@ -54,7 +59,7 @@ def inbox(
         print_json(notices if notice is None else notices[0])
     else:
         for number, one in enumerate(notices):
-            click.secho("\n" * bool(number) + heading(one), dim=True)
+            click.secho("\n" * bool(number) + heading(session, one), dim=True)
             click.echo(body(one, whole=notice is not None))
         if unseen > len(new):
             click.secho(f"\n{older(unseen - len(new))} unseen too.", dim=True)

@@ -1,12 +1,13 @@
 """The options that reminders, schedules, watches and triggers share, and the request they make."""
 
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Any, TypeVar
 
 import click
 from msgspec import Struct
 
+from errandry.cli.dollars import dollars
+from errandry.core.errors import InvalidInput
 from errandry.core.limits import Limits, Money
 from errandry.core.routines.allowances import Allowances
 from errandry.core.routines.conditions import Wanted
@@ -79,10 +80,15 @@ runs = _together(
     click.option(
         "--daily-steps", type=click.IntRange(1), metavar="N", help="Model calls a day (200)."
     ),
-    click.option(
-        "--daily-spend", type=click.FloatRange(0), metavar="USD", help="Their cost a day (2)."
-    ),
+    click.option("--daily-spend", type=dollars, metavar="USD", help="Their cost a day (2)."),
 )
+
+
+def check_filled(options: Options) -> None:
+    """In a new one, an empty value is most likely a shell variable that was not set."""
+    for name in (*Wanted.__struct_fields__, *Source.__struct_fields__, "only_if", "end"):
+        if isinstance(value := options.get(name), str) and not value.strip():
+            raise InvalidInput(f"`{name}` is empty. Give it a value.")
 
 
 def request_fields(options: Options) -> Options:
@@ -94,10 +100,11 @@ def request_fields(options: Options) -> Options:
 
     if (command := given.pop("only_if", None)) is not None:
         given |= {"what": "command", "command": command}
-    if cap := given.pop("max_total", ""):
+    for account, leave in (("mail_account", "mail_to"), ("calendar_account", "edit_calendar")):
+        if given.get(account) and not given.get(leave):
+            raise InvalidInput(f"`{account}` is only for `{leave}`. Give both, or neither.")
+    if (cap := given.pop("max_total", None)) is not None:
         given["max_total"] = Money.parse(cap)
-    if "daily_spend" in given:
-        given["daily_spend"] = Decimal(str(given["daily_spend"]))
     source = take(Source)
     parts = {
         "check": Source(**source) if source else None,

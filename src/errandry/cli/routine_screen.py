@@ -1,14 +1,13 @@
 """Printing reminders, schedules, watches and triggers, each in its own zone."""
 
 import shutil
-import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import click
 
 from errandry.api.routines import shapes as s
-from errandry.cli.terminal import line, plain
+from errandry.cli.terminal import line, plain, wrapped
 
 _LABEL_COLUMNS, _VALUE_LINES = 12, 12
 _COLOURS = {"failing": "red", "retrying": "yellow"}
@@ -113,13 +112,7 @@ def _state(one: s.RoutineView) -> list[tuple[str, str]]:
 def print_fields(fields: Iterable[tuple[str, str]]) -> None:
     room = max(20, _width() - _LABEL_COLUMNS - 2)
     for label, text in fields:
-        rows = (
-            row
-            for paragraph in plain(text).splitlines()
-            for row in textwrap.wrap(
-                paragraph, room, break_long_words=False, break_on_hyphens=False
-            )
-        )
+        rows = (row for part in plain(text).splitlines() for row in wrapped(part, room) if row)
         for at, row in enumerate(rows):
             click.echo(f"  {click.style((label * (not at)).ljust(_LABEL_COLUMNS), dim=True)}{row}")
 

@@ -1,14 +1,17 @@
 """The commands that are the same for schedules, watches and triggers."""
 
+from typing import Any
+
 import click
 
 from errandry.api.routines import shapes as s
 from errandry.api.shapes import Status
 from errandry.cli.follow import see_through
-from errandry.cli.routine_options import Options, request_fields
+from errandry.cli.routine_options import Options, check_filled, request_fields
 from errandry.cli.routine_screen import print_check, print_history, print_list, print_routine
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import print_json, tell
+from errandry.core.errors import InvalidInput
 from errandry.core.routines.events import Kind
 
 _ID = click.argument("routine", metavar="ID")
@@ -16,13 +19,17 @@ _SHOWN_HISTORY = 20
 
 
 def add_routine(session: Session, kind: Kind, options: Options, as_json: bool) -> None:
+    check_filled(options)
     new = s.NewRoutine(kind=kind, **request_fields(options))
     view = session.call("POST", "/api/routines", s.RoutineView, new)
     print_json(view) if as_json else print_routine(view)
 
 
-def edit_routine(session: Session, routine: str, options: Options, as_json: bool) -> None:
+def edit_routine(
+    session: Session, kind: Kind, routine: str, options: Options, as_json: bool
+) -> None:
     edit, target = s.Edit(**request_fields(options)), path("/api/routines/{}", routine)
+    _check_fit(session.call("GET", target, s.RoutineView), kind, options)
     view = session.call("PATCH", target, s.RoutineView, edit)
     print_json(view) if as_json else print_routine(view)
     _warn_if_down(session, view)
@@ -111,6 +118,21 @@ def run(session: Session, routine: str, as_json: bool) -> None:
         click.echo(f"The {ran.routine.name} has been given.")
     _warn_if_down(session, ran.routine)
     raise click.exceptions.Exit(1 if checks and ran.routine.trouble else 0)
+
+
+def _check_fit(view: s.RoutineView, kind: Kind, options: Options) -> None:
+    """Any group's `edit` takes any id, but only with options that the id's own group has."""
+    has_a_page = view.kind == "schedule" and view.check is not None and view.check.url
+    if view.kind == kind or (kind == "watch" and has_a_page):
+        return
+    root: Any = click.get_current_context().find_root().command
+    fitting = {option.name for option in root.commands[view.kind].commands["edit"].params}
+    for name, value in options.items():
+        if value is not None and name not in fitting:
+            raise InvalidInput(
+                f"`{name}` is for a {kind}, and this is the {view.name}. "
+                f"See what it takes with `errandry {view.kind} edit --help`."
+            )
 
 
 def _change_state(session: Session, method: str, target: str, as_json: bool) -> None:

@@ -10,7 +10,9 @@ from errandry.cli import routine_options as o
 from errandry.cli.routine_verbs import add_routine, add_verbs, edit_routine
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import plain, print_json
+from errandry.cli.unquoted import check_quoting
 from errandry.cli.watches import trigger, watch
+from errandry.core.errors import ErrandryError
 
 
 @click.command()
@@ -25,6 +27,16 @@ def remind(session: Session, text: tuple[str, ...], as_json: bool, **options: An
 
     `errandry schedule` lists, edits and removes reminders.
     """
+
+    def is_time(words: str) -> bool:
+        request = s.PreviewRequest(words, options["zone"] or "", count=1)
+        try:
+            session.call("POST", "/api/schedules/preview", s.SchedulePreview, request)
+        except ErrandryError:
+            return False
+        return True
+
+    check_quoting(options["when"], text, is_time)
     add_routine(session, "schedule", options | {"title": " ".join(text)}, as_json)
 
 
@@ -58,7 +70,7 @@ def add(session: Session, as_json: bool, **options: Any) -> None:
 @with_session()
 def edit(session: Session, routine: str, as_json: bool, **options: Any) -> None:
     """Change one. --only-if '' takes its condition away."""
-    edit_routine(session, routine, options, as_json)
+    edit_routine(session, "schedule", routine, options, as_json)
 
 
 @schedule.command()

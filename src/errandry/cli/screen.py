@@ -1,6 +1,7 @@
 """Drawing steps, cards, answers and logs for a person at a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import IO
 
 from rich import box
@@ -22,9 +23,15 @@ _WORDS = {"task": "task", "chat": "chat", "until": "2h", "always": "always"}
 class Screen:
     """In a `chat`, the hints name slash commands in place of shell commands."""
 
-    def __init__(self, file: IO[str], chat: bool = False, terminal: bool | None = None) -> None:
+    def __init__(
+        self,
+        file: IO[str],
+        local: Callable[[datetime], datetime],
+        chat: bool = False,
+        terminal: bool | None = None,
+    ) -> None:
         self._console = Console(file=file, force_terminal=terminal, highlight=False, markup=False)
-        self._chat = chat
+        self._local, self._chat = local, chat
         self._cards_shown: set[str] = set()
 
     def say(self, text: str, style: str = "dim") -> None:
@@ -73,7 +80,7 @@ class Screen:
             parts += [Text(line(item.summary, 300), "bold"), grid, Text()]
         parts.append(Text(f"You asked: {line(card.request, 500)}", "dim"))
         if card.expires_at:
-            parts.append(Text(f"Expires {card.expires_at.astimezone():%a %d %b %H:%M}", "dim"))
+            parts.append(Text(f"Expires {self._local(card.expires_at):%a %d %b %H:%M}", "dim"))
         title = Text(f"Needs your approval · {card.id}", "bold yellow")
         width = min(self._console.width, 100)
         self._console.print(
@@ -100,7 +107,7 @@ class Screen:
         elif view.needs == "budget":
             self.say(f"{view.reason} Go on with: {self._command('resume', view.id)}", "yellow")
         elif view.state is State.WAITING and view.wake_at:
-            self.say(f"Waiting until {view.wake_at.astimezone():%a %d %b %H:%M}. {view.reason}")
+            self.say(f"Waiting until {self._local(view.wake_at):%a %d %b %H:%M}. {view.reason}")
         elif view.state is State.CANCELLED:
             self.say("Stopped.", "")
 

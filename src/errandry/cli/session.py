@@ -1,6 +1,7 @@
 """A command's line to the host: the one that serves the home, or else one that it runs itself."""
 
 import contextlib
+import datetime as dt
 import functools
 import http.client
 import os
@@ -16,6 +17,7 @@ import click
 import msgspec
 
 from errandry.api import shapes as s
+from errandry.cli.flags import with_flags
 from errandry.cli.terminal import tell
 from errandry.core.errors import ErrandryError
 from errandry.home import Home
@@ -45,6 +47,7 @@ class Session:
         self._stack = contextlib.ExitStack()
         self._connecting = threading.Lock()
         self._closed = False
+        self._zone = ""
 
     def __enter__(self) -> "Session":
         return self
@@ -76,6 +79,17 @@ class Session:
     def task(self, task_id: str) -> s.TaskView:
         return self.call("GET", path("/api/tasks/{}", task_id), s.TaskView)
 
+    def zone(self) -> dt.tzinfo | None:
+        """The owner's, which every answer names. None is this machine's."""
+        from zoneinfo import ZoneInfo
+
+        if not self._zone:
+            self.call("GET", "/api/status", s.Status)
+        return ZoneInfo(self._zone) if self._zone else None
+
+    def local(self, at: dt.datetime) -> dt.datetime:
+        return at.astimezone(self.zone())
+
     def stream(self, target: str) -> Iterator[tuple[str, bytes]]:
         """Server-sent events as (name, data), until the host goes away."""
         with (
@@ -97,6 +111,7 @@ class Session:
             link.sock = self._connect()
             link.request(method, target, content, {"authorization": f"Bearer {self.home.token()}"})
             with link.getresponse() as response:
+                self._zone = response.getheader("errandry-zone", "")
                 if response.status != 200:
                     text = response.read()
                     with contextlib.suppress(msgspec.DecodeError):
@@ -135,8 +150,12 @@ def with_session(works: bool = False) -> Callable[[Callable[..., None]], Callabl
         @click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
         @functools.wraps(command)
         def wrapped(**arguments: object) -> None:
-            with Session(click.get_current_context().obj or os.environ, works) as session:
-                command(session, **arguments)
+            context = click.get_current_context()
+            with Session(context.obj or os.environ, works) as session:
+                try:
+                    command(session, **arguments)
+                except ErrandryError as error:
+                    raise ErrandryError(with_flags(str(error), context.command)) from None
 
         return wrapped
 

@@ -1,6 +1,7 @@
 """Printing. Text from a model or the web is never taken for a terminal's control sequence."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import click
@@ -20,6 +21,23 @@ def plain(text: str, exact: bool = False) -> str:
 def line(text: str, width: int = 100) -> str:
     text = plain(" ".join(text[: width * 8].split()))
     return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def wrapped(row: str, width: int) -> list[str]:
+    """Broken only at spaces, and within backticks only if what they hold cannot fit on a row."""
+    rows = [""]
+    for piece in re.findall(r"\s*(?:`[^`]*`|\S)+", row):
+        fits = _columns(piece.lstrip()) <= width
+        for word in [piece] if fits else re.findall(r"\s*\S+", piece):
+            if rows[-1] and _columns(rows[-1] + word) > width:
+                rows.append(word.lstrip())
+            else:
+                rows[-1] += word
+    return rows
+
+
+def _columns(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
 
 
 def tell(text: str) -> None:

@@ -55,7 +55,7 @@ def add_watch(session: Session, what: str, target: str, as_json: bool, **options
 @with_session(works=True)
 def edit_watch(session: Session, routine: str, as_json: bool, **options: Any) -> None:
     """Change one. An empty value, as in --below '', clears."""
-    edit_routine(session, routine, options, as_json)
+    edit_routine(session, "watch", routine, options, as_json)
 
 
 @click.group()
@@ -99,7 +99,7 @@ def add_trigger(session: Session, what: str, as_json: bool, **options: Any) -> N
 @with_session(works=True)
 def edit_trigger(session: Session, routine: str, as_json: bool, **options: Any) -> None:
     """Change one. An empty value, as in --subject '', clears."""
-    edit_routine(session, routine, options, as_json)
+    edit_routine(session, "trigger", routine, options, as_json)
 
 
 @trigger.command()

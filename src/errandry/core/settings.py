@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+SUGGESTION_SOURCES = ("mail", "calendar", "goals")
+
 Line = Annotated[str, Meta(max_length=500)]
 
 
@@ -33,7 +35,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     quiet_hours: Line = ""
     daily_notices: Annotated[int, Meta(ge=0, le=1000)] = 20
     digest_at: Line = "18:00"
-    suggestions: Annotated[str, Meta(pattern=r"^((mail|calendar|goals),?)*$")] = ""
+    suggestions: Line = ""
 
     hold_seconds: Annotated[float, Meta(ge=0, le=300)] = 15
     foreground_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30

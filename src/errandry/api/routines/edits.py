@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from errandry.api.routines.shapes import Edit
+from errandry.api.routines.shapes import Edit, NewRoutine
+from errandry.core.errors import InvalidInput
 from errandry.core.routines.events import Terms
 from errandry.core.routines.sources import Source
 from errandry.core.routines.terms import completed, usual_title
@@ -13,6 +14,10 @@ _ASKED_CHARS = 24_000
 
 def edited(old: Terms, edit: Edit, times: Times, now: float) -> Terms:
     """A title that was made from the errand or the source follows them."""
+    if edit.missed and old.kind != "schedule":
+        raise InvalidInput(f"`missed` is for a schedule, and this is a {old.kind}. Leave it out.")
+    if isinstance(edit, NewRoutine) and "" in (edit.condition.below, edit.condition.above):
+        raise InvalidInput("A bound is empty. Give it a number, or leave it out.")
     probe, source = old.probe, Source.of(old.probe)
     if edit.check is not None:
         dropped = old.kind == "schedule" and edit.check.command == ""

@@ -1,6 +1,7 @@
 """A condition as people write it. A number with two readings is refused."""
 
 import re
+from contextlib import suppress
 from decimal import Decimal
 
 from msgspec import Struct
@@ -57,6 +58,8 @@ class Wanted(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
                 fields[name] = None
             else:
                 fields[name], unit = read_amount(given, money and name != "percent")
+                if unit and name == "percent":
+                    raise InvalidInput(f"`percent` cannot be {given!r}. Write it like 5 or 5%.")
                 units |= {unit} - {""}
         if len(units) > 1:
             raise InvalidInput(
@@ -81,6 +84,10 @@ def read_amount(given: str | float, money: bool) -> tuple[Decimal, str]:
     if not found or not parts or (found[1] and found[3]):
         raise InvalidInput(f"Cannot read {given[:80]!r} as a number. {advice}")
     signs = [sign for sign in (found[2], found[5]) if sign]
+    if money and "%" in signs:
+        raise InvalidInput(
+            f"{given!r} is not a price. For a move by so much, give it as `percent`."
+        )
     codes = {_code(sign) for sign in signs if sign != "$" or len(signs) == 1}
     if len(codes) > 1:
         raise InvalidInput(f"{given!r} names two currencies. {advice}")
@@ -89,6 +96,16 @@ def read_amount(given: str | float, money: bool) -> tuple[Decimal, str]:
         large, small = found[4].replace(".", ""), f"{found[4]}0"
         raise InvalidInput(f"{given!r} has two readings. Write {large}, or {small}.")
     return Decimal(f"{found[1]}{found[3]}{whole}.{parts[2] or ''}"), unit
+
+
+def read_dollars(typed: str) -> Decimal:
+    """Raises InvalidInput, with only the advice."""
+    with suppress(InvalidInput):
+        bare = re.fullmatch(r"\$?([0-9]*\.?[0-9]+(?:[eE]-?[0-9]{1,2})?)\.?", typed.strip())
+        amount, unit = (Decimal(bare[1]), "") if bare else read_amount(typed, money=True)
+        if amount >= 0 and unit in ("", "USD"):
+            return amount
+    raise InvalidInput("Give an amount of US dollars that is not negative, like 5 or 5.50.")
 
 
 def _code(sign: str) -> str:

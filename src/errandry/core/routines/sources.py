@@ -99,7 +99,7 @@ class Source(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     def probe(self) -> Probe:
         way, given = self.way, self._given()
         if stray := [key for key in given if key not in way.needs + way.takes]:
-            takes = ", ".join(way.needs + way.takes)
+            takes = ", ".join(f"`{key}`" for key in way.needs + way.takes)
             raise InvalidInput(f"`{stray[0]}` is no use for {self.what}, which takes: {takes}.")
         if missing := [key for key in way.needs if key not in given]:
             raise InvalidInput(f"To look at {self.what}, give its `{missing[0]}`.")

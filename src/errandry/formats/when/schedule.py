@@ -22,7 +22,7 @@ from errandry.core.timing import (
     Window,
     instant_of,
 )
-from errandry.formats.when.clocks import read_times, read_window, settled
+from errandry.formats.when.clocks import USUAL, read_times, read_window, settled
 from errandry.formats.when.cron import is_cron, read_cron
 from errandry.formats.when.days import DAY, UNIT
 from errandry.formats.when.moments import Amount, Said, read_amount, resolve, take_apart
@@ -33,6 +33,7 @@ from errandry.formats.when.vocabulary import MAX_CHARS
 
 MAX_INTERVAL = timedelta(days=3660)
 
+_YEAR = timedelta(days=365)
 _WORDS = "Write it like Friday 3pm, in 20 minutes, weekdays at 9 or every 2 hours."
 _CRON = "Write it like 0 9 * * 1-5, or in words such as weekdays at 9."
 _REPEATS = re.compile(
@@ -74,6 +75,9 @@ def _from_words(text: str, now: datetime) -> Timing:
     if re.search(r"через\s+день", text.lower()):
         raise InvalidInput("it could mean once or every other day")
     words = schedule_words(text)
+    if edge := re.search(r"(?<!to )(?<!from )\b(end|start) of month", words):
+        which = "this" if edge[1] == "end" else "next"
+        raise InvalidInput(f"it could mean the {edge[1]} of {which} month or of every month")
     if not _REPEATS.search(words):
         return Timing(Once(_once(take_apart(words), now)), _zone(now).key)
     if re.search(rf"every [2-5]th {DAY}", words) and not re.search(r"month|\bof\b", words):
@@ -85,13 +89,20 @@ def _from_words(text: str, now: datetime) -> Timing:
 
 def _once(said: Said, now: datetime) -> int:
     counted = said.ahead or said.back
+    evening = (said.day, said.part, said.clock) == ("today", "evening", "")
+    if evening and f"{now:%H:%M}" >= USUAL["evening"]:  # "tonight" is still to come
+        said = replace(said, part="night")
     if said.clock or said.part or not (counted or said.now):
         said = replace(said, clock=settled(said.clock, said.part))
     elif counted and not re.search(r"second|minute|hour|\.", counted):
         said = replace(said, clock=f"{now:%H:%M:%S}")  # "in 3 days" keeps the time of day
     found = resolve(said, now, _later(now), past=False)
     if found.open and found.start.timestamp() <= now.timestamp():
-        found = resolve(said, now, now + timedelta(days=1), past=False)
+        gone, found = found.start, resolve(said, now, now + timedelta(days=1), past=False)
+        if found.start - gone >= _YEAR:
+            raise InvalidInput(
+                f"that is today, and {gone:%H:%M} has passed, so add a later time or the year"
+            )
     return int(found.start.timestamp())
 
 

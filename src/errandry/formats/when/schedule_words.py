@@ -35,7 +35,7 @@ _RUSSIAN: Rewrites = (
     (r"\bначиная (?=с)", ""),
     (r"(?<=\d)(?:-?е)? число\b", " числа"),
     (r"\bкроме\b", "except"),
-    (r"\bконц[еа] (?=месяца)", "последний день "),
+    (r"\bконц[еа] (?=(?:каждого |этого )?месяца)", "end of "),
     # These hours are always those of the 24-hour clock, unless a part of the day is named.
     (
         r"(\b(?:в|с|до|и) )([1-6]:\d\d)(?! дня)",
@@ -58,8 +58,8 @@ _PLAIN: Rewrites = (
     (r"\bevery( every)+\b", "every"),
     (rf"\bonce (?:1|per|every) (?=(?:\d+ )?{UNIT})", "every "),
     (rf"\b((?:\dth|last) (?:day|weekday|{DAY})) (?=month)", r"\1 of "),
-    (r"\bend of (?=(?:every )?month)", "last day of "),
-    (r"\bstart of (?=(?:every )?month)", "1th of "),
+    (r"\bend of (?=(?:every )?month)", lambda f: "last day of " if "every" in f.string else f[0]),
+    (r"\bstart of (?=(?:every )?month)", lambda f: "1th of " if "every" in f.string else f[0]),
     (rf"\bfor next (?=\d+ {UNIT})", "for "),
 )
 

@@ -1,6 +1,7 @@
 """The file tools, and the folder that each call needs mounted."""
 
 import posixpath
+import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -64,6 +65,13 @@ def _new_files(args: NewFiles) -> Action:
             f"A pattern is for a file's name, such as *.pdf, in up to {MAX_PATTERN_CHARS} "
             "characters. Subfolders are searched anyway."
         )
+    for pattern in args.patterns:
+        if not re.search(r"[*?\[]|.\.", pattern):
+            word = pattern.strip(".{}")
+            raise InvalidInput(
+                f"A pattern has to fit a file's whole name, which {pattern!r} hardly will. "
+                f"Write *.{word} for that ending, or *{word}* for names that contain it."
+            )
     like = f" like {', '.join(args.patterns)}" * (args.patterns != ["*"])
     return Action(f"new files{like} in {args.path}", folders=folders)
 
