@@ -34,12 +34,8 @@ def site(servers):
     return servers(Site())
 
 
-def channels_of(host):
-    return host.operations.channel_routes[0][2].__self__
-
-
 async def add(host, url, **fields):
-    return await channels_of(host).add(NewChannel("apprise", secret=url, **fields))
+    return await host.hub.channels.add(NewChannel("apprise", secret=url, **fields))
 
 
 async def failure(work):
@@ -138,7 +134,7 @@ def test_what_cannot_work_is_refused_with_the_reason_and_is_not_added(alone, ser
             assert {url: await failure(add(host, url)) for url in refusals} == refusals
             kind, why = await failure(add(host, "x", server=f"json://{site.endpoint}/{CANARY}"))
             assert (kind, "is a secret" in why, CANARY in why) == (InvalidInput, True, False)
-            assert channels_of(host).all() == []
+            assert host.hub.channels.all() == []
 
     asyncio.run(main())
     assert ([one.path for one in site.requests], elsewhere.requests) == (["/moved"], [])

@@ -35,7 +35,7 @@ class Phone:
     @contextlib.asynccontextmanager
     async def daemon(self):
         async with hosted(self._env, clock=self.clock) as self.host:
-            self.channels = self.host.operations.channel_routes[0][2].__self__
+            self.channels = self.host.hub.channels
             yield
 
     async def add(self, secret, **fields):

@@ -22,10 +22,6 @@ def ntfy(servers, tmp_path):
     return servers(Ntfy(tmp_path / "ntfy"))
 
 
-def channels_of(host):
-    return host.operations.channel_routes[0][2].__self__
-
-
 def test_reminders_long_texts_and_cards_arrive_as_messages(alone, model, ntfy, servers):
     site, clock, read = servers(Site()), Clock(), []
     model.script(call("shell", command=f"curl -s -d tea {site.url}/order"))
@@ -38,7 +34,7 @@ def test_reminders_long_texts_and_cards_arrive_as_messages(alone, model, ntfy, s
                 read.extend(new := ntfy.messages("open")[len(read) :])
                 return new
 
-            view = await channels_of(host).add(NewChannel("ntfy", f"{ntfy.url}/open"))
+            view = await host.hub.channels.add(NewChannel("ntfy", f"{ntfy.url}/open"))
             assert (view.status, view.server, view.place) == ("working", ntfy.url, "open")
             assert [one["message"] for one in await arrivals()] == [HELLO]
 
@@ -90,7 +86,7 @@ def test_a_token_or_a_password_opens_a_topic_and_a_wrong_one_is_explained(alone,
 
     async def main():
         async with hosted(alone.env) as host:
-            channels = channels_of(host)
+            channels = host.hub.channels
             for new, why in refused:
                 with pytest.raises(ErrandryError, match=why) as raised:
                     await channels.add(new)
@@ -121,9 +117,9 @@ def test_a_rate_limit_is_a_reason_to_try_again(alone, servers, tmp_path, limit, 
 
     async def main():
         async with hosted(alone.env) as host:
-            await channels_of(host).add(NewChannel("ntfy", f"{ntfy.url}/open"))
+            await host.hub.channels.add(NewChannel("ntfy", f"{ntfy.url}/open"))
             with pytest.raises(Unreachable, match=why) as raised:
-                await channels_of(host).test("ntfy")
+                await host.hub.channels.test("ntfy")
             assert raised.value.retry_after == wait
 
     asyncio.run(main())

@@ -47,12 +47,16 @@ class Unauthorised(ErrandryError):
 
 @dataclass(frozen=True)
 class Kind:
-    """`secret` is what the owner is asked for. `pairing` and `link` may hold {user} and {code}."""
+    """`secret` is what the owner is asked for. `pairing` and `link` may hold {user} and {code}.
+
+    One that `invites` can open the chat with the owner itself.
+    """
 
     secret: str
     optional: bool = False
     pairing: str = "Send the code to {user} in a private chat."
     link: str = ""
+    invites: bool = False
 
 
 @dataclass(frozen=True)

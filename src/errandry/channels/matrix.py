@@ -41,6 +41,7 @@ KIND = Kind(
     "Password (with --user) or access token",
     pairing="Accept the invitation from {user}, or invite it to a private room without "
     "encryption. Send the code there.",
+    invites=True,
 )
 
 MAX_MESSAGE_BYTES = 30_000  # An event may have 65,536, with its envelope.

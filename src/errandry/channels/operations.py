@@ -21,7 +21,6 @@ from errandry.ledger.ledger import Ledger
 
 MAX_CHANNELS = 20
 _WAIT_SECONDS = 20
-_INVITING = ("matrix",)
 
 
 class Channels:
@@ -65,7 +64,7 @@ class Channels:
     async def add(self, body: s.NewChannel) -> s.ChannelView:
         """Add a channel. One that is there already takes the new secret, and stays paired."""
         module, means = module_of(body.kind), self._switchboard.means
-        if body.owner and body.kind not in _INVITING:
+        if body.owner and not module.KIND.invites:
             raise InvalidInput(f"A {body.kind} channel invites no one, so leave out `owner`.")
         if not (body.secret or module.KIND.optional):
             raise InvalidInput(f"The secret is empty. It should be: {module.KIND.secret}.")

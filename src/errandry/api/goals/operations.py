@@ -53,6 +53,8 @@ class Goals:
     async def add(self, body: s.NewGoal) -> s.GoalView:
         """Set a goal. Its first review starts at once, and makes the first plan."""
         days, follows = body.speak_up_after_days, body.follow_calendar
+        if body.account and not (follows or body.edit_calendar):
+            raise InvalidInput("An account is only for following or editing the calendar.")
         wish = Wish(body.aim, body.constraints, days, follows, body.account)
         if body.edit_calendar and body.limits.read_only:
             raise InvalidInput("A read-only goal cannot edit the calendar. Choose one of the two.")

@@ -10,7 +10,8 @@ from errandry.api.tasks import Tasks
 from errandry.core.errors import Conflict, NotFound
 from errandry.core.notices.notice import UNSEEN, ActedOn, Notice
 from errandry.core.routines.routine import Routine
-from errandry.engine.goals.lookouts import SOURCES, Lookouts, source_of
+from errandry.core.settings import SUGGESTION_SOURCES
+from errandry.engine.goals.lookouts import Lookouts, source_of
 from errandry.engine.goals.suggestions import DISMISSED, Fate, Suggesting
 from errandry.engine.routines.making import Routines
 from errandry.ledger.ledger import Ledger
@@ -58,7 +59,7 @@ class Suggestions:
 
     def turn_on(self, body: s.Sources) -> list[s.Lookout]:
         """Look for suggestions in these sources and no others, in accounts to come as well."""
-        self._lookouts.switch(body.sources or SOURCES)
+        self._lookouts.switch(body.sources or SUGGESTION_SOURCES)
         return self.sources()
 
     def turn_off(self) -> list[s.Lookout]:

@@ -11,6 +11,7 @@ from errandry.core import events as e
 from errandry.core.limits import Limits
 from errandry.core.routines.events import Probe, Terms
 from errandry.core.routines.routine import Routine
+from errandry.core.settings import SUGGESTION_SOURCES
 from errandry.core.timing import Calendar, Timing
 from errandry.engine.routines.making import Routines
 from errandry.engine.zone import zone_of
@@ -28,7 +29,6 @@ _READERS: dict[Source, tuple[str, ...]] = {
     "calendar": ("calendar_read", "calendar_agenda", "calendar_free"),
     "goals": ("goal_show",),
 }
-SOURCES = tuple(_READERS)
 _ERRAND = (
     "See whether what is shown above calls for something that you could do for the owner, and that"
     " they would be glad of. If so, call suggest with the id that it is about. Most things call for"
@@ -48,17 +48,19 @@ class Lookouts:
 
     def turned_on(self) -> list[Source]:
         named = self._ledger.standing.settings.suggestions
-        return [source for source in SOURCES if source in named]
+        return [source for source in SUGGESTION_SOURCES if source in named]
 
     def tools(self) -> tuple[str, ...]:
         """All that a look can call."""
         on = {source_of(lookout) for lookout in self.all()}
-        readers = (tool for source in SOURCES if source in on for tool in _READERS[source])
+        readers = (
+            tool for source in SUGGESTION_SOURCES if source in on for tool in _READERS[source]
+        )
         return ("suggest", *readers, "read_result")
 
     def switch(self, sources: Collection[Source]) -> None:
         """Look at these and at no others, and wake the lookouts that are paused."""
-        named = ",".join(source for source in SOURCES if source in sources)
+        named = ",".join(source for source in SUGGESTION_SOURCES if source in sources)
         self._ledger.arrange(a.SettingChanged(SUGGESTIONS, named or None))
         for lookout in self.all():
             if lookout.status == "paused":
