@@ -1,11 +1,11 @@
 """What the owner can set, with the defaults."""
 
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from msgspec import Meta, Struct
 
-SUGGESTION_SOURCES = ("mail", "calendar", "goals")
+SUGGESTION_SOURCES: Final = ("mail", "calendar", "goals")
 
 Line = Annotated[str, Meta(max_length=500)]
 
