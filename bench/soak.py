@@ -152,7 +152,6 @@ def measure(size, idle_seconds, folder):
     ):
         owner = Owner(folder, model.base_url)
         days, kills, gaps = play(plan, size, owner, clock, clock_file, [shops.url, phone.url])
-        idle_percent = idle(owner, idle_seconds) if idle_seconds else None
 
     problems = [f"day {day['day']:.0f}: {name} stalled" for day in days for name in day["stalled"]]
     report = {"days": size[0], "routines": size[1], "kills": kills, "sleeps": len(plan.sleeps)}
@@ -170,6 +169,9 @@ def measure(size, idle_seconds, folder):
         report |= judge_watches(plan, ledger, notices, model.asked, problems)
         problems += ledger.faults()
         report["events"] = store.position()
+
+    # Last, since on the real clock the daemon tells of a clock that has gone back.
+    idle_percent = idle(owner, idle_seconds) if idle_seconds else None
 
     # The last life has no restart. Its first third is left out, since caches fill then.
     calm = [day["mb"] for day in days if day["day"] > size[0] * 2 / 3]
