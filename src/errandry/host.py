@@ -161,7 +161,7 @@ async def open_host(
         engine = Engine(ledger, thinking, dispatch, effects, recovery, folders, budgets)
         driver = Driver(ledger, engine, everything=daemon)
 
-        runs = Runs(ledger, catalog, routines)
+        runs = Runs(ledger, catalog)
         checks = Checks(ledger, probes, judge, outbound, folders, runners, connectors)
         rounds = Rounds(ledger, routines, checks, runs)
         keeper = Keeper(ledger, rounds, everything=daemon)

@@ -17,6 +17,7 @@ from errandry.channels.commands import NO_APPROVAL, Commands, command_in, next_s
 from errandry.channels.line import Attachment, Heard, Rejected, TwoWay
 from errandry.core.channel import Channel, ChatBegun, Heeded
 from errandry.core.errors import Conflict, InvalidInput, NotFound
+from errandry.core.ids import LETTERS
 from errandry.core.notices.notice import ActedOn, Notice, Seen
 from errandry.core.quoting import named
 from errandry.engine.herald import notice_sent_as
@@ -30,8 +31,7 @@ _YES = re.compile(r"(y|yes|ok|okay|approved?|go ahead|do it|send it|👍|✅)[.!
 def mark_of(channel: Channel, heard: Heard) -> str:
     """It also is the id of a task that the message starts, so it has the letters of an id."""
     digest = hashlib.sha256(f"{channel.id} {heard.place} {heard.key}".encode()).digest()
-    letters = "abcdefghjkmnpqrstuvwxyz23456789"
-    return "".join(letters[byte % len(letters)] for byte in digest[:10])
+    return "".join(LETTERS[byte % len(LETTERS)] for byte in digest[:10])
 
 
 class Conversation:

@@ -2,6 +2,8 @@
 
 import secrets
 
+LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
+
 
 def new_id() -> str:
-    return "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(8))
+    return "".join(secrets.choice(LETTERS) for _ in range(8))

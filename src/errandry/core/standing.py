@@ -8,7 +8,7 @@ import msgspec
 
 from errandry.core import arrangements as a
 from errandry.core.accounts import Account
-from errandry.core.grants import Grant
+from errandry.core.grants import Grant, Lasts
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.settings import Settings
 
@@ -24,6 +24,13 @@ class Standing:
     accounts: dict[str, Account] = field(default_factory=dict)
     lapsed: dict[str, str] = field(default_factory=dict)  # account -> why its login was refused
     cursors: dict[str, str] = field(default_factory=dict)
+
+    def grants_within(self, *names: str) -> list[Grant]:
+        """Those that last as long as one of these tasks, routines or goals."""
+        return [x for x in self.grants.values() if x.lasts is Lasts.TASK and x.within in names]
+
+    def grants_ending(self, name: str) -> list[a.GrantEnded]:
+        return [a.GrantEnded(grant.id, "task ended") for grant in self.grants_within(name)]
 
     def apply(self, event: a.StandingEvent) -> None:
         match event:

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from errandry.core import arrangements as a
 from errandry.core import events as e
-from errandry.core.grants import Lasts
 from errandry.core.operation import Phase
 from errandry.core.task import State, Task
 from errandry.engine.budgets import Budgets
@@ -92,17 +90,13 @@ class Engine:
             await self._recovery.reconcile(self._ledger.task(task_id), op, last=True)
 
         never = "It was not carried out: the task ended first."
-        ops, grants = self._ledger.task(task_id).ops.values(), self._ledger.standing.grants.values()
+        ops = self._ledger.task(task_id).ops.values()
         self._ledger.record(
             task_id,
             *(op.given_up(never) for op in ops if op.unstarted),
             # A task that has ended before is here only because an undo went wrong.
             *[e.Ended(state, words)] * (not self._ledger.task(task_id).ending),
-            also=[
-                a.GrantEnded(grant.id, "task ended")
-                for grant in grants
-                if grant.lasts is Lasts.TASK and grant.within == task_id
-            ],
+            also=self._ledger.standing.grants_ending(task_id),
         )
         self._folders.drop_handed(task_id)
 

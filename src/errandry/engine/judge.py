@@ -11,7 +11,7 @@ from errandry.core.http import Url
 from errandry.core.operation import Phase
 from errandry.core.routines.routine import Routine
 from errandry.core.task import Task, task_of
-from errandry.core.tool import Action, Effect, Need, Preview
+from errandry.core.tool import Action, Effect, Preview
 from errandry.core.transcript import Seen
 from errandry.egress.guard import Guard
 from errandry.engine.catalog import digest
@@ -104,16 +104,16 @@ class Judge:
         """The grants that a call would pass on to a new routine, or stretch by changing one."""
         if not (action.runs or action.steers):
             return []
-        grants = [one for one in self._ledger.standing.grants.values() if one.lasts is Lasts.TASK]
+        standing = self._ledger.standing
         if action.runs:
-            return [grant for grant in grants if grant.within == task.id]
+            return standing.grants_within(task.id)
         if steered := self._ledger.routines.find(action.steers):
-            return [grant for grant in grants if grant.within in steered.lineage]
+            return standing.grants_within(*steered.lineage)
         own = self._ledger.routines.get(task.routine).serves if task.routine else ""
         if own and action.steers in (own, ANY_GOAL):
             return []
-        named = (g for g in grants if action.steers in (g.within, ANY_GOAL))
-        return [grant for grant in named if served_goal(grant.within)]
+        goals = {grant.within for grant in standing.grants.values() if served_goal(grant.within)}
+        return standing.grants_within(*(key for key in goals if action.steers in (key, ANY_GOAL)))
 
     def _grants(self, lineage: set[str], chat: str) -> list[Grant]:
         now, grants = self._ledger.now(), self._ledger.standing.grants.values()
@@ -151,14 +151,14 @@ class Judge:
             steered = self._ledger.routines.find(one.action.steers) if one.action.steers else None
             before += [("It is", steered.terms.errand or steered.terms.title)] if steered else []
             held = map(self._ledger.standing.grants.get, one.preview.grants if one.preview else ())
-            needs: list[Need | Scope] = [*one.action.needs, *(x.scope for x in held if x)]
-            return (*before, *one.action.content, *after, *map(allowance, needs))
+            scopes = [*map(Scope.of, one.action.needs), *(grant.scope for grant in held if grant)]
+            return (*before, *one.action.content, *after, *map(allowance, scopes))
 
-        def allowance(need: Need | Scope) -> tuple[str, str]:
-            to = f" to {need.destination} ({destination(need.destination).origin})"
-            where = f" in {need.account}" * bool(need.account) + to * bool(need.destination)
-            anything = isinstance(need, Need) or ANY_SOURCE in need.sources
-            return "Without asking", need.tool + where + ", whatever the run has read" * anything
+        def allowance(scope: Scope) -> tuple[str, str]:
+            to = f" to {scope.destination} ({destination(scope.destination).origin})"
+            where = f" in {scope.account}" * bool(scope.account) + to * bool(scope.destination)
+            anything = ", whatever the run has read" * (ANY_SOURCE in scope.sources)
+            return "Without asking", scope.tool + where + anything
 
         items = tuple(
             e.CardItem(

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from errandry.core import arrangements as a
 from errandry.core.errors import Conflict, InvalidInput, NotFound
 from errandry.core.goals import events as g
 from errandry.core.goals.goal import MAX_PLAN_CHARS, MAX_REMARK_CHARS, Goal, Wish, within
-from errandry.core.grants import Lasts, Scope
+from errandry.core.grants import Scope
 from errandry.core.ids import new_id
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Limits
@@ -189,9 +188,7 @@ class GoalKeeping:
         events: list[SideEvent] = [event]
         for routine in self._members(goal):
             events += self._routines.ending(routine, f"Its goal was {event.outcome}.")
-        grants = self._ledger.standing.grants.values()
-        its = (one for one in grants if one.lasts is Lasts.TASK and one.within == goal.key)
-        return [*events, *(a.GrantEnded(grant.id, "task ended") for grant in its)]
+        return [*events, *self._ledger.standing.grants_ending(goal.key)]
 
     def _members(self, goal: Goal) -> list[Routine]:
         there = self._ledger.routines.all("active", "paused", chat=goal.chat)

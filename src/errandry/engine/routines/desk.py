@@ -1,6 +1,6 @@
 """What a task may do to routines, as events that commit with its call's result."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from errandry.core import events as e
 from errandry.core.errors import ToolError
 from errandry.core.goals.goal import served_goal
-from errandry.core.grants import Lasts
 from errandry.core.labels import CLEAN
 from errandry.core.operation import Operation
 from errandry.core.routines.routine import Routine, Terms
@@ -29,10 +28,9 @@ def asked_in(transcript: Transcript) -> str:
     return "\n".join(transcript.trail.words[len(transcript.request.earlier) :])[-_ASKED_CHARS:]
 
 
-def check_shown(ledger: Ledger, op: Operation, tied_to: Container[str]) -> None:
+def check_shown(ledger: Ledger, op: Operation, tied_to: Iterable[str]) -> None:
     """Raise unless the owner has approved this call on a card that showed all such grants."""
-    grants = ledger.standing.grants.values()
-    its = {one.id for one in grants if one.lasts is Lasts.TASK and one.within in tied_to}
+    its = {grant.id for grant in ledger.standing.grants_within(*tied_to)}
     if not its <= set(_shown(ledger, op)):
         raise ToolError("It has grants that no card for this call showed. Make the call again.")
 

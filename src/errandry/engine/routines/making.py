@@ -104,16 +104,12 @@ class Routines:
         """Its grants last until the last of its runs has ended too."""
         event = r.Ended(routine.id, why)
         routine.after(self._ledger.now(), event)
-        events: list[SideEvent] = [event, *([] if routine.runs else self.grants_ending(routine))]
+        events: list[SideEvent] = [event]
+        events += [] if routine.runs else self._ledger.standing.grants_ending(routine.id)
         if routine.pending and not routine.serves:
             said, quote = "has ended before it acted on this:", "\n\n".join(routine.pending)
             events.append(telling.about(routine, "news", said, quote[:_QUOTED_CHARS], cause="end"))
         return events
-
-    def grants_ending(self, routine: Routine) -> list[SideEvent]:
-        grants = self._ledger.standing.grants.values()
-        its = (one for one in grants if one.lasts is Lasts.TASK and one.within == routine.id)
-        return [a.GrantEnded(grant.id, "task ended") for grant in its]
 
     def _to_come(self, terms: Terms) -> Terms:
         if terms.timing and terms.timing.next_after(self._ledger.now()) is None:

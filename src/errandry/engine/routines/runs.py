@@ -17,7 +17,6 @@ from errandry.core.transcript import Transcript
 from errandry.engine.catalog import Catalog
 from errandry.engine.receipts import receipts_of
 from errandry.engine.routines import telling
-from errandry.engine.routines.making import Routines
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
@@ -40,8 +39,8 @@ class Brief:
 
 
 class Runs:
-    def __init__(self, ledger: Ledger, catalog: Catalog, routines: Routines) -> None:
-        self._ledger, self._catalog, self._routines = ledger, catalog, routines
+    def __init__(self, ledger: Ledger, catalog: Catalog) -> None:
+        self._ledger, self._catalog = ledger, catalog
         self.briefers: list[Callable[[Routine], Brief | None]] = []
 
     def start(self, routine: Routine, *also: SideEvent, remark: str = "", found: str = "") -> str:
@@ -112,7 +111,7 @@ class Runs:
         routine, words = self._ledger.routines.get(task.routine), transcript.ending.strip()
         also: list[SideEvent] = [r.RunEnded(routine.id, task.id, state, task.paid())]
         if routine.status == "ended" and routine.runs == (task.id,):
-            also += self._routines.grants_ending(routine)
+            also += self._ledger.standing.grants_ending(routine.id)
         found = "\n\n".join(n.quote for n in transcript.request.notes if n.source == routine.name)
 
         # Where a run could have done something unasked, it is worth saying that it did not.
