@@ -52,6 +52,18 @@ class SecretRemoved(Event, frozen=True, tag="secret_removed"):
     name: str
 
 
+class LoginKept(Event, frozen=True, tag="login_kept"):
+    """The body is the user name. The password, if any, and the cookies are in the vault."""
+
+    origin: str
+    password: bool = False
+    body: str | None = None
+
+
+class LoginDropped(Event, frozen=True, tag="login_dropped"):
+    origin: str
+
+
 class SettingChanged(Event, frozen=True, tag="setting_changed"):
     """Without a body, the setting goes back to its default."""
 
@@ -97,5 +109,5 @@ class CursorMoved(Event, frozen=True, tag="cursor_moved"):
 AccountEvent = Connected | Disconnected | ReadOnlySet | LoginLapsed | CursorMoved
 StandingEvent = (
     Granted | GrantEnded | AddressSet | Shared | Unshared | FolderLabelled | SecretStored
-    | SecretRemoved | SettingChanged | LayoutAnswered | AccountEvent
+    | SecretRemoved | SettingChanged | LayoutAnswered | AccountEvent | LoginKept | LoginDropped
 )  # fmt: skip

@@ -50,6 +50,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     foreground_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30
     command_seconds: Annotated[float, Meta(gt=0, le=7 * 86400)] = 3600
     server_seconds: Annotated[float, Meta(gt=0, le=600)] = 60
+    browser_seconds: Annotated[float, Meta(gt=0, le=86400)] = 180
     command_memory_mb: Annotated[int, Meta(ge=64, le=1_000_000)] = 4096
 
     def __post_init__(self) -> None:

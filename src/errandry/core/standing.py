@@ -21,6 +21,7 @@ class Standing:
     addresses: set[str] = field(default_factory=set)
     shares: dict[str, a.Shared] = field(default_factory=dict)
     secrets: dict[str, a.SecretStored] = field(default_factory=dict)
+    logins: dict[str, a.LoginKept] = field(default_factory=dict)
     folders: dict[str, Labels] = field(default_factory=dict)
     accounts: dict[str, Account] = field(default_factory=dict)
     lapsed: dict[str, str] = field(default_factory=dict)  # account -> why its login was refused
@@ -52,6 +53,10 @@ class Standing:
                 self.secrets[event.name] = event
             case a.SecretRemoved():
                 self.secrets.pop(event.name, None)
+            case a.LoginKept():
+                self.logins[event.origin] = event
+            case a.LoginDropped():
+                self.logins.pop(event.origin, None)
             case a.SettingChanged():
                 # A value that another release took must not keep this one from opening the home.
                 with contextlib.suppress(msgspec.ValidationError):
@@ -100,6 +105,8 @@ def stream_of(event: a.StandingEvent) -> str:
             return f"folder/{event.folder}"
         case a.SecretStored() | a.SecretRemoved():
             return f"secret/{event.name}"
+        case a.LoginKept() | a.LoginDropped():
+            return f"login/{event.origin}"
         case a.SettingChanged():
             return f"setting/{event.key}"
         case a.LayoutAnswered():

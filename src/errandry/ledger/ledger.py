@@ -35,6 +35,7 @@ _CACHED_TASKS = 32
 _TASK = "task/"
 _STANDING = (
     "grant/", "address/", "share/", "folder/", "secret/", "setting/", "account/", "layout/",
+    "login/",
 )  # fmt: skip
 _MOST = 1 << 50  # Whatever a provider reports, sums must fit their column.
 
