@@ -195,7 +195,7 @@ class Sandbox:
         control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         output, status, rules = os.pipe(), os.pipe(), os.pipe()
         os.fchmod(output[1], 0o666)  # so that another user id can open /dev/stdout
-        os.write(rules[1], seccomp.program(unix_sockets=not plan.foreign))
+        os.write(rules[1], seccomp.program(not plan.foreign, plan.nesting))
         os.close(rules[1])
         given = [output[1], output[1], theirs.detach(), status[1], rules[0]]
         cell = Cell(

@@ -37,7 +37,10 @@ class Mount:
 
 @dataclass(frozen=True)
 class Plan:
-    """`ours` adds Errandry's code and libraries. `foreign` says that a mount is not Errandry's."""
+    """`ours` adds Errandry's code and libraries. `foreign` says that a mount is not Errandry's.
+
+    `nesting` lets the program build a sandbox of its own inside the cell, as Chromium does.
+    """
 
     mounts: tuple[Mount, ...] = ()
     cwd: str = "/tmp"
@@ -45,6 +48,7 @@ class Plan:
     ours: bool = False
     foreign: bool = False
     tmp_mb: int = 512
+    nesting: bool = False
 
 
 @cache
@@ -99,7 +103,7 @@ def command_line(bwrap: str, plan: Plan, etc: Path, staged: bool) -> tuple[list[
         return f"{STAGE}/{len(sources) - 1}"
 
     system, readable = _system()
-    readable, writable = [*readable, "/etc", "/proc"], ["/tmp", "/dev"]
+    readable, writable = [*readable, "/etc"], ["/tmp", "/dev"]
     argv = [bwrap, "--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
     argv += ["--hostname", "cell", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
     argv += ["--json-status-fd", str(STATUS_FD), "--seccomp", str(SECCOMP_FD)]
@@ -122,7 +126,9 @@ def command_line(bwrap: str, plan: Plan, etc: Path, staged: bool) -> tuple[list[
         argv += ["--bind" if mount.writable else "--ro-bind", source, mount.target]
         (writable if mount.writable else readable).append(mount.target)
 
-    for path in ("/", "/dev", "/proc"):
+    # A user namespace is set up by writing to /proc/self. No cell is root, so all else stays shut.
+    (writable if plan.nesting else readable).append("/proc")
+    for path in ("/", "/dev", *["/proc"] * (not plan.nesting)):
         argv += ["--remount-ro", path]
     argv += ["--chdir", plan.cwd, PYTHON, "-I", "-S", f"{_CODE}/errandry/cell/inside.py"]
     argv += [str(PROXY_PORT if plan.proxy else 0), *readable, "--", *writable]
