@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import h11
 
 from errandry.core.errors import ErrandryError
-from errandry.core.http import Headers, HttpRequest
+from errandry.core.http import Headers, HttpRequest, header
 from errandry.egress.dial import Dialer, NotSent, Wire
 from errandry.egress.guard import Guard
 
@@ -30,10 +30,19 @@ class TooLarge(ErrandryError):
 
 
 @dataclass
+class Switched:
+    """A connection that has become a WebSocket. `early` came along with the end of the head."""
+
+    wire: Wire
+    early: bytes
+
+
+@dataclass
 class Incoming:
     status: int
     headers: Headers
     body: AsyncIterator[bytes]
+    switched: Switched | None = None
 
     @property
     def rejected(self) -> bool:
@@ -67,9 +76,15 @@ def retry_after(value: str, now: float) -> float | None:
     return max(seconds, 0) if math.isfinite(seconds) else None
 
 
-def decoded(message: h11.Request | h11.Response) -> Headers:
-    pairs = ((name.decode(), value.decode("latin-1")) for name, value in message.headers)
-    return tuple(pair for pair in pairs if pair[0] not in HOP_HEADERS)
+def opens_socket(request: HttpRequest) -> bool:
+    return header(request.headers, "upgrade") == "websocket"
+
+
+def decoded(message: h11.Request | h11.Response | h11.InformationalResponse) -> Headers:
+    pairs = tuple((name.decode(), value.decode("latin-1")) for name, value in message.headers)
+    # Beside chunks a length does not count (RFC 9112, 6.3), so it must not outlive them.
+    void = "content-length" if header(pairs, "transfer-encoding") else ""
+    return tuple(pair for pair in pairs if pair[0] not in HOP_HEADERS and pair[0] != void)
 
 
 def encoded(headers: Headers) -> list[tuple[bytes, bytes]]:
@@ -86,6 +101,8 @@ class _Connection:
         headers = (("host", url.authority), *request.headers, *(relay or ()))
         if request.body or request.method not in ("GET", "HEAD"):
             headers += (("content-length", str(len(request.body))),)
+        if opens_socket(request):
+            headers += (("connection", "Upgrade"),)
         try:
             target = url.target if relay is None else str(url)
             head = h11.Request(method=request.method, target=target, headers=encoded(headers))
@@ -96,7 +113,9 @@ class _Connection:
         self.wire.writer.write(b"".join(self.http.send(part) or b"" for part in parts))
         deadline = asyncio.get_running_loop().time() + self.patience  # for the whole head
         while not isinstance(event := await self._next(deadline), h11.Response):
-            pass
+            if isinstance(event, h11.InformationalResponse) and event.status_code == 101:
+                switched = Switched(self.wire, self.http.trailing_data[0])
+                return Incoming(101, decoded(event), self._body(), switched)
         return Incoming(event.status_code, decoded(event), self._body())
 
     async def _body(self) -> AsyncIterator[bytes]:
@@ -138,11 +157,12 @@ class Client:
     ) -> AsyncIterator[Incoming]:
         """Send one request. Only a `repeatable` one risks a kept connection, which may be dead."""
         pool = (request.url.origin, guard, loopback_only)
-        reply = None
+        tunnel = opens_socket(request)
+        reply, reuse = None, repeatable and not tunnel
         while reply is None:
-            kept = self._idle[pool].pop() if repeatable and self._idle.get(pool) else None
+            kept = self._idle[pool].pop() if reuse and self._idle.get(pool) else None
             connection = kept or _Connection(
-                await self.dialer.dial(request.url, guard, loopback_only)
+                await self.dialer.dial(request.url, guard, loopback_only, tunnel=tunnel)
             )
             connection.patience = patience
             try:

@@ -52,12 +52,20 @@ class Dialer:
         self._resolve = resolve
 
     async def dial(
-        self, url: Url, guard: Guard, loopback_only: bool = False, prelude: Prelude | None = None
+        self,
+        url: Url,
+        guard: Guard,
+        loopback_only: bool = False,
+        prelude: Prelude | None = None,
+        tunnel: bool = False,
     ) -> Wire:
-        """A `prelude` speaks before TLS begins, and says whether it is to begin."""
+        """A `prelude` speaks before TLS begins, and says whether it is to begin.
+
+        With `tunnel`, an upstream proxy is asked for a tunnel even where there is no TLS.
+        """
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                wire = await self._dial(url, guard, loopback_only)
+                wire = await self._dial(url, guard, loopback_only, tunnel)
                 if url.scheme == "https":
                     await _secure(wire, self._tls, url.host, prelude)
                 return wire
@@ -71,7 +79,7 @@ class Dialer:
             problem = str(error) or "the connection broke"
         raise NotSent(f"Cannot reach {url.authority}: {problem}.")
 
-    async def _dial(self, url: Url, guard: Guard, loopback_only: bool) -> Wire:
+    async def _dial(self, url: Url, guard: Guard, loopback_only: bool, tunnel: bool) -> Wire:
         if refusal := guard.refusal(url):
             raise Refused(refusal)
         proxy = self._proxy_for(url)
@@ -93,7 +101,7 @@ class Dialer:
             raise Refused(f"A secret goes to {url.authority} only over https.")
 
         if proxy and all(is_public(address) for address in parsed):
-            return await self._through(proxy, url, passed)
+            return await self._through(proxy, url, passed, tunnel)
         return await _direct(passed, url.port)
 
     def _proxy_for(self, url: Url) -> str:
@@ -106,7 +114,7 @@ class Dialer:
                 return ""
         return proxy if "://" in proxy else f"http://{proxy}"
 
-    async def _through(self, proxy: str, url: Url, checked: list[str]) -> Wire:
+    async def _through(self, proxy: str, url: Url, checked: list[str], tunnel: bool) -> Wire:
         parts = urlsplit(proxy)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise NotSent(f"{url.scheme.upper()}_PROXY must be an http:// or https:// URL.")
@@ -121,7 +129,7 @@ class Dialer:
             wire = await _direct([parts.hostname], port)
             if parts.scheme == "https":
                 await _secure(wire, self._tls, parts.hostname)
-            if url.scheme == "http":
+            if url.scheme == "http" and not tunnel:
                 return Wire(wire.reader, wire.writer, relay=login)
             endpoint = Url("https", host, url.port, "").endpoint
             lines = [f"CONNECT {endpoint} HTTP/1.1", f"host: {endpoint}", *map(": ".join, login)]

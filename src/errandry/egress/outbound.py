@@ -10,8 +10,8 @@ from errandry.core.arrangements import SecretStored
 from errandry.core.errors import ErrandryError
 from errandry.core.http import HttpRequest, Url, header
 from errandry.core.standing import Standing
-from errandry.egress.client import Client, Incoming
-from errandry.egress.dial import NotSent, Prelude, Wire
+from errandry.egress.client import Client, Incoming, opens_socket
+from errandry.egress.dial import NotSent, Prelude, Refused, Wire
 from errandry.egress.guard import Guard
 from errandry.egress.swap import Swap, carries
 from errandry.vault.client import Vault
@@ -73,6 +73,11 @@ class Outbound:
 
         A `confidential` request, like one that is given a secret here, needs TLS or loopback.
         """
+        if opens_socket(request) and (bound := self._bound_to(request.url)):
+            raise Refused(
+                f"No WebSocket is opened to {request.url.endpoint}: the secret {bound[0].name} is"
+                " bound to it, and could come back in a message."
+            )
         swap, headers = Swap(), request.headers
         used = self.secrets_in(request) if swap_in else []
         try:
