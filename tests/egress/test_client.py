@@ -9,6 +9,7 @@ from errandry.core.http import HttpRequest, Url
 from errandry.egress.client import Client, Interrupted, retry_after
 from errandry.egress.dial import Dialer, NotSent, Refused
 from errandry.egress.guard import Guard
+from tests.support.sockets import serve_sockets
 from tests.support.web import HANG_UP, Site
 
 PUBLIC = "93.184.215.14"  # Only ever named to the upstream proxy below, which goes nowhere near it.
@@ -115,6 +116,23 @@ def test_an_upstream_proxy_carries_public_traffic(servers, tls, resolved, refuse
     heads = asyncio.run(main())
     assert [head.split()[1] for head in heads] == [f"{host}:443" for host in tunnels]
     assert "proxy-authorization: Basic bWU6cEBzcw==" in heads[0]
+
+
+def test_a_websocket_in_the_clear_asks_an_upstream_proxy_for_a_tunnel(servers):
+    site = serve_sockets(servers(Site()), {"/": lambda socket: socket.send("hi")})
+    opening = {"upgrade": "websocket", "sec-websocket-key": "A" * 22 + "=="}
+    headers = (*opening.items(), ("sec-websocket-version", "13"))
+
+    async def main():
+        async with upstream(site) as (proxy, heads):
+            client = Client(Dialer({"HTTP_PROXY": proxy}, answers([PUBLIC])))
+            request = HttpRequest("GET", Url.parse("http://a.example/"), headers)
+            guard = Guard(frozenset(), frozenset())
+            async with client.exchange(request, guard, repeatable=True) as reply:
+                heard = reply.switched.early + await reply.switched.wire.reader.read()
+            return heads[0].split()[:2], reply.status, heard
+
+    assert asyncio.run(main()) == (["CONNECT", f"{PUBLIC}:80"], 101, b"\x81\x02hi")
 
 
 def test_an_upstream_proxy_is_no_way_inward_and_a_model_nearby_does_not_use_it(servers):
