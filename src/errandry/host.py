@@ -25,6 +25,7 @@ from errandry.api.goals.suggestions import Suggestions
 from errandry.api.health import Health
 from errandry.api.importing.move import Places
 from errandry.api.importing.operations import Imports
+from errandry.api.logins import LoginOperations
 from errandry.api.memory.importing import Importing
 from errandry.api.memory.operations import MemoryOperations
 from errandry.api.models import Models
@@ -40,6 +41,7 @@ from errandry.api.setup import Setup
 from errandry.api.skills.operations import Skills
 from errandry.api.tasks import Tasks
 from errandry.api.usage import Usage
+from errandry.api.wallet import WalletOperations
 from errandry.cell.launch import Sandbox
 from errandry.cell.plan import code_folders
 from errandry.channels.courier import Courier
@@ -53,6 +55,7 @@ from errandry.egress.outbound import Outbound
 from errandry.engine.advance import Engine
 from errandry.engine.artifacts.gallery import Gallery
 from errandry.engine.artifacts.publishing import Publisher
+from errandry.engine.browsing.logins import Logins
 from errandry.engine.budgets import Budgets
 from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog
@@ -85,6 +88,7 @@ from errandry.engine.runners import Runners
 from errandry.engine.skills.pointing import Pointing
 from errandry.engine.subtasks import Subtasks
 from errandry.engine.think import Thinking
+from errandry.engine.wallet.wallet import Wallet
 from errandry.home import Home
 from errandry.inference.thinker import Thinker
 from errandry.kits.shelf import Shelf
@@ -104,6 +108,7 @@ class Host:
     courier: Courier
     routines: Routines
     outbound: Outbound
+    wallet: Wallet
     operations: Operations
 
 
@@ -177,6 +182,7 @@ async def open_host(
         connectors = Connectors(ledger, sandbox, vault, outbound, _declared("CONNECTORS"))
         shelf = stack.enter_context(contextlib.closing(Shelf(sandbox, env, tell)))
         runners = Runners(sandbox, vault, outbound, standing, shelf)
+        wallet, logins = Wallet(ledger, vault, outbound), Logins(ledger, vault)
         publisher = Publisher(ledger, catalog, gallery, sandbox, shelf)
         callouts = Callouts(ledger, catalog, runners, connectors, publisher)
 
@@ -256,6 +262,8 @@ async def open_host(
             imports=Imports(
                 Places(ledger, sandbox, setup, models, importing, extensions, routines)
             ),
+            wallet=WalletOperations(ledger, wallet),
+            logins=LoginOperations(ledger, logins),
             channel_routes=hub.routes(),
         )
         stack.enter_context(ledger.listening(folders.spread))
@@ -270,6 +278,7 @@ async def open_host(
         await stack.enter_async_context(operations.activity.running())
         await stack.enter_async_context(recall.running())
         await stack.enter_async_context(forgetting.running())
+        await stack.enter_async_context(wallet.running())
         await stack.enter_async_context(driver.driving())
         await stack.enter_async_context(keeper.keeping())
         stack.enter_context(operations.suggestions.following())
@@ -277,4 +286,4 @@ async def open_host(
         await stack.enter_async_context(courier.running())
         if daemon:
             await stack.enter_async_context(Listening(ledger, checks, keeper).running())
-        yield Host(ledger, driver, keeper, hub, courier, routines, outbound, operations)
+        yield Host(ledger, driver, keeper, hub, courier, routines, outbound, wallet, operations)

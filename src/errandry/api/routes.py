@@ -22,6 +22,7 @@ from errandry.api.goals.operations import Goals
 from errandry.api.goals.suggestions import Suggestions
 from errandry.api.health import Health
 from errandry.api.importing.operations import Imports
+from errandry.api.logins import LoginOperations
 from errandry.api.memory.operations import MemoryOperations
 from errandry.api.models import Models
 from errandry.api.notices import Notices
@@ -35,6 +36,7 @@ from errandry.api.setup import Setup
 from errandry.api.skills.operations import Skills
 from errandry.api.tasks import Tasks
 from errandry.api.usage import Usage
+from errandry.api.wallet import WalletOperations
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class Operations:
     imports: Imports
     extensions: Extensions
     agent_hooks: AgentHooks
+    wallet: WalletOperations
+    logins: LoginOperations
     channel_routes: list[tuple[str, str, Callable[..., Any]]]
 
     def follow(self, task: str, after: int = 0) -> AsyncIterator[Sent]:
@@ -139,5 +143,7 @@ class Operations:
             *self.agent_hooks.routes(),
             *self.extensions.routes(),
             *self.imports.routes(),
+            *self.wallet.routes(),
+            *self.logins.routes(),
             *self.channel_routes,
         ]

@@ -20,6 +20,7 @@ from errandry.cli import (
     goals,
     hooks,
     importing,
+    logins,
     memory,
     new,
     notices,
@@ -29,6 +30,7 @@ from errandry.cli import (
     skills,
     suggestions,
     usage,
+    wallet,
     wizard,
 )
 from errandry.cli.terminal import plain
@@ -62,6 +64,8 @@ for _module in (
     decisions,
     devices,
     connect,
+    logins,
+    wallet,
     reading,
     artifacts,
     schedules,

@@ -7,6 +7,7 @@ from errandry.core.events import Event
 from errandry.core.grants import Grant
 from errandry.core.labels import Labels
 from errandry.core.statements import Answers
+from errandry.core.wallet import Holding
 
 
 class Granted(Event, frozen=True, tag="granted"):
@@ -64,6 +65,23 @@ class LoginDropped(Event, frozen=True, tag="login_dropped"):
     origin: str
 
 
+class SourceKept(Event, frozen=True, tag="source_kept"):
+    """A source of payment. The card itself, or the issuer's key, is in the vault."""
+
+    name: str
+    holding: Holding
+
+
+class SourceDropped(Event, frozen=True, tag="source_dropped"):
+    name: str
+
+
+class SourcePreferred(Event, frozen=True, tag="source_preferred"):
+    """It is the default from now on. There is none without a name."""
+
+    name: str = ""
+
+
 class SettingChanged(Event, frozen=True, tag="setting_changed"):
     """Without a body, the setting goes back to its default."""
 
@@ -110,4 +128,5 @@ AccountEvent = Connected | Disconnected | ReadOnlySet | LoginLapsed | CursorMove
 StandingEvent = (
     Granted | GrantEnded | AddressSet | Shared | Unshared | FolderLabelled | SecretStored
     | SecretRemoved | SettingChanged | LayoutAnswered | AccountEvent | LoginKept | LoginDropped
+    | SourceKept | SourceDropped | SourcePreferred
 )  # fmt: skip

@@ -12,6 +12,7 @@ from errandry.core.grants import Grant, Lasts
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.settings import Settings
 from errandry.core.statements import Answers
+from errandry.core.wallet import Holding
 
 
 @dataclass
@@ -22,6 +23,8 @@ class Standing:
     shares: dict[str, a.Shared] = field(default_factory=dict)
     secrets: dict[str, a.SecretStored] = field(default_factory=dict)
     logins: dict[str, a.LoginKept] = field(default_factory=dict)
+    sources: dict[str, Holding] = field(default_factory=dict)
+    default_source: str = ""
     folders: dict[str, Labels] = field(default_factory=dict)
     accounts: dict[str, Account] = field(default_factory=dict)
     lapsed: dict[str, str] = field(default_factory=dict)  # account -> why its login was refused
@@ -57,6 +60,12 @@ class Standing:
                 self.logins[event.origin] = event
             case a.LoginDropped():
                 self.logins.pop(event.origin, None)
+            case a.SourceKept():
+                self.sources[event.name] = event.holding
+            case a.SourceDropped():
+                self.sources.pop(event.name, None)
+            case a.SourcePreferred():
+                self.default_source = event.name
             case a.SettingChanged():
                 # A value that another release took must not keep this one from opening the home.
                 with contextlib.suppress(msgspec.ValidationError):
@@ -107,6 +116,10 @@ def stream_of(event: a.StandingEvent) -> str:
             return f"secret/{event.name}"
         case a.LoginKept() | a.LoginDropped():
             return f"login/{event.origin}"
+        case a.SourceKept() | a.SourceDropped():
+            return f"wallet/source/{event.name}"
+        case a.SourcePreferred():
+            return "wallet/default"
         case a.SettingChanged():
             return f"setting/{event.key}"
         case a.LayoutAnswered():

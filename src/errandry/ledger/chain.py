@@ -27,10 +27,11 @@ from errandry.core.memory import MemoryEvent
 from errandry.core.notices.notice import NoticeEvent
 from errandry.core.routines.events import RoutineEvent
 from errandry.core.skills.skill import SkillEvent
+from errandry.core.wallet import VirtualCardEvent
 
 BookEvent = (
     RoutineEvent | NoticeEvent | ChannelEvent | GoalEvent | DeviceEvent | ChatEvent | ArtifactEvent
-    | MemoryEvent | SkillEvent | HookEvent | ExtensionEvent
+    | MemoryEvent | SkillEvent | HookEvent | ExtensionEvent | VirtualCardEvent
 )  # fmt: skip
 
 REDACTIONS = "redactions"

@@ -26,6 +26,7 @@ from errandry.core.skills.skill import Skill, SkillEvent
 from errandry.core.standing import Standing, stream_of
 from errandry.core.task import Task
 from errandry.core.transcript import Transcript
+from errandry.core.wallet import VirtualCard, VirtualCardEvent
 from errandry.ledger import chain, chat_list
 from errandry.ledger.books import Book
 from errandry.ledger.chain import BookEvent, Head, Row
@@ -35,7 +36,7 @@ _CACHED_TASKS = 32
 _TASK = "task/"
 _STANDING = (
     "grant/", "address/", "share/", "folder/", "secret/", "setting/", "account/", "layout/",
-    "login/",
+    "login/", "wallet/",
 )  # fmt: skip
 _MOST = 1 << 50  # Whatever a provider reports, sums must fit their column.
 
@@ -115,6 +116,7 @@ class Ledger:
         self.skills = Book(store, "skill", Skill, SkillEvent)
         self.hooks = Book(store, "hook", Hook, HookEvent)
         self.extensions = Book(store, "extension", Extension, ExtensionEvent)
+        self.virtual_cards = Book(store, "virtual_card", VirtualCard, VirtualCardEvent)
         self.consequences: list[Consequence] = []
         self._books: list[Book[Any]] = [one for one in vars(self).values() if isinstance(one, Book)]
         self._observers: list[Callable[[SideEvent], None]] = []

@@ -1,0 +1,1 @@
+"""What the owner pays with: a stored card, or single-use cards from an issuer."""
