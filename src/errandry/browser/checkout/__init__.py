@@ -1,0 +1,1 @@
+"""The order on a live page, and its form for a card."""

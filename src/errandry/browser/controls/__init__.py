@@ -1,0 +1,1 @@
+"""What an element of a live page would do if it were worked. Start at `reading`."""
