@@ -38,7 +38,7 @@ class Card:
         return [cents for cents, outcome in self.attempts if outcome == "approved"]
 
 
-class Refusal(Exception):  # noqa: N818
+class Refusal(Exception):
     pass
 
 
@@ -58,6 +58,12 @@ class Issuer(Site):
         self._serials, self._lock = itertools.count(1), threading.Lock()
         super().__init__()
 
+        class Handler(self._server.RequestHandlerClass):
+            def do_PATCH(self):  # noqa: N802
+                self.handle_any()
+
+        self._server.RequestHandlerClass = Handler
+
     @property
     def live(self):
         return [card for card in self.cards if card.state == "open"]
@@ -72,7 +78,7 @@ class Issuer(Site):
             total = cents + sum(card.charges) * card.for_life
             approved = card.state == "open" and total <= (card.limit or math.inf)
             card.attempts.append((cents, "approved" if approved else "declined"))
-            if approved and cents and card.single_use:
+            if approved and cents > self.mere_check and card.single_use:
                 card.state = "closed"
             return approved
 
@@ -122,6 +128,7 @@ class Issuer(Site):
 
 class Privacy(Issuer):
     kind, key, prefix = "privacy", "c4a7e0f1-9b3d-4c58-a6e2-5d1f7b08c9aa", "411111289"
+    mere_check = 100  # A charge of up to so many cents does not use a single-use card up.
     states = {"OPEN": "open", "PAUSED": "dormant", "CLOSED": "closed"}  # noqa: RUF012
 
     @property
@@ -212,7 +219,7 @@ def _transaction(cents, outcome):
 class Stripe(Issuer):
     kind, key, prefix = "stripe", "sk_test_standInKeyOfErrandry42", "400000999"
     states = {"active": "open", "inactive": "dormant", "canceled": "closed"}  # noqa: RUF012
-    cardholder = "ich_1StandIn"
+    cardholder, mere_check = "ich_1StandIn", 0
     _LIMIT = "spending_controls[spending_limits][0][{}]".format
     _COUNT = "lifecycle_controls[cancel_after][payment_count]"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from errandry.api.logins_shapes import LoginView, NewLogin, SiteChoice
-from errandry.api.wallet_fields import confidential_url
+from errandry.api.wallet_fields import confidential_url, has_scheme
 from errandry.core.arrangements import LoginKept
 from errandry.core.browsing.sites import site_of
 from errandry.core.errors import InvalidInput, NotFound
@@ -36,13 +36,15 @@ class LoginOperations:
     async def add(self, body: NewLogin) -> LoginView:
         """Put a password in the vault. The browser fills it only on the origin of that address."""
         origin = confidential_url(body.site, "a sign-in page", "shop.example.com").origin
+        if body.site.strip().isalnum():
+            raise InvalidInput("Give the site's whole host, like shop.example.com, or its URL.")
         if len(origin) > MAX_ORIGIN_CHARS:
             raise InvalidInput(f"A login's origin can have {MAX_ORIGIN_CHARS} characters at most.")
         if not (user := body.user.strip()) or not _is_one_line(user):
             raise InvalidInput("A user name is one line of text, and is not empty.")
         if not body.password or not _is_one_line(body.password):
             raise InvalidInput("A password is one line of text, and is not empty.")
-        if (before := self._kept.get(origin)) and before.body != user:
+        if (before := self._kept.get(origin)) and before.body not in (None, "", user):
             await self._logins.sign_out(site_of(origin))  # The cookies are another user's.
         await self._logins.keep(origin, user, body.password)
         return _view(LoginKept(origin, True, user))
@@ -68,7 +70,7 @@ def _meanings(typed: str, *prefixes: str) -> list[Url]:
     """What an address may stand for, the likeliest first."""
     typed = typed.strip()
     starts = [f"{scheme}://{prefix}" for prefix in prefixes for scheme in ("https", "http")]
-    found = (Url.linked(start + typed, "") for start in ([""] if "://" in typed else starts))
+    found = (Url.linked(start + typed, "") for start in ([""] if has_scheme(typed) else starts))
     return [url for url in found if url]
 
 

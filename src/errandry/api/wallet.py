@@ -81,7 +81,7 @@ class WalletOperations:
     ) -> SourceView:
         name = fields.name_from(new.name.strip() or usual_name)
         try:
-            await self._wallet.sources.keep(name, holding, secret, new.default)
+            await self._wallet.keep(name, holding, secret, new.default)
         except IssuerTrouble as trouble:
             raise (trouble if trouble.passing else InvalidInput(str(trouble))) from None
         return self._view(name)

@@ -73,7 +73,7 @@ def api_from(typed: str, usual: str) -> str:
 def confidential_url(typed: str, what: str, example: str) -> Url:
     """A place that a secret may be sent to."""
     try:
-        url = Url.typed(typed.strip())
+        url = Url.parse(typed if has_scheme(typed) else f"https://{typed.strip()}")
     except InvalidInput:  # Its message quotes the URL, which may hold a password.
         advice = f"Write it like {example}, with no user name or password in it."
         raise InvalidInput(f"That is no web address for {what}. {advice}") from None
@@ -82,6 +82,11 @@ def confidential_url(typed: str, what: str, example: str) -> Url:
     if url.scheme != "https" and not here:
         raise InvalidInput(f"The address of {what} must be https, unless it is on this machine.")
     return url
+
+
+def has_scheme(typed: str) -> bool:
+    """A sign-in page often has another URL in its query."""
+    return bool(re.match(r"\s*[A-Za-z][\w+-]*://", typed))
 
 
 def line(typed: str) -> str:

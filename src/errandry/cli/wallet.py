@@ -32,6 +32,13 @@ class NoEcho(click.Command):
         return super().invoke(ctx)
 
 
+class _Kinds(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands and not ctx.resilient_parsing:  # It may be the number.
+            ctx.fail("Say what to add: card, privacy or stripe. The secret is then asked for.")
+        return super().get_command(ctx, cmd_name)
+
+
 def _named(command: Callable[..., None]) -> Callable[..., None]:
     name = click.option("--name", default="", help="What to call it. It replaces one of that name.")
     default = click.option("--default", is_flag=True, help="Pay with it unless another is named.")
@@ -55,7 +62,7 @@ def list_sources(session: Session, as_json: bool) -> None:
     _print(session.call("GET", "/api/wallet", list[SourceView]), as_json)
 
 
-@wallet.group()
+@wallet.group(cls=_Kinds)
 def add() -> None:
     """Add a card of your own, or an issuer of single-use cards."""
 

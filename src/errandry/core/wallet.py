@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from errandry.core.errors import Conflict
 from errandry.core.events import Event
+from errandry.core.limits import Money
 
 CARD_SECONDS = 600
 
@@ -49,6 +50,7 @@ class CardOrdered(Event, frozen=True, tag="virtual_card_ordered"):
     id: str
     source: str
     holding: Holding
+    amount: Money
     mark: str
 
 
@@ -78,6 +80,7 @@ class VirtualCard(Struct, frozen=True, omit_defaults=True):
     made_at: float
     source: str
     holding: Holding
+    amount: Money
     mark: str
     status: Status = "ordered"
     requests: int = 1
@@ -90,7 +93,7 @@ class VirtualCard(Struct, frozen=True, omit_defaults=True):
     def begin(cls, at: float, event: VirtualCardEvent) -> Self:
         if not isinstance(event, CardOrdered):
             raise Conflict(f"There is no virtual card {event.id}.")
-        return cls(event.id, at, event.source, event.holding, event.mark)
+        return cls(event.id, at, event.source, event.holding, event.amount, event.mark)
 
     @property
     def chat(self) -> str:

@@ -26,7 +26,7 @@ from errandry.core.wallet import (
     Holding,
     VirtualCard,
 )
-from errandry.engine.wallet.issuer import Issuer, from_cents
+from errandry.engine.wallet.issuer import Charge, Issuer, from_cents, in_cents
 from errandry.engine.wallet.line import IssuerTrouble
 from errandry.engine.wallet.sources import Sources
 from errandry.engine.wallet.terms import ISSUERS, limit_for
@@ -35,6 +35,7 @@ from errandry.ledger.ledger import Ledger
 _PAUSES = (0, 1)  # before the second try at issuing, and the third
 _FIRST_RETRY, _LONGEST_RETRY, _FAILURES_TO_TELL, _GIVE_UP_SECONDS = 30, 3600, 4, 30 * 86400
 _CLOCKS_DIFFER = 2 * 86400
+_CHECK_CENTS = 100  # Merchants try a card with up to so much before they charge it.
 
 log = logging.getLogger(__name__)
 
@@ -49,55 +50,40 @@ class VirtualCards:
     ) -> PaymentCard:
         async with self._lock(key):
             issuer = await self._sources.issuer(name, holding)
-            order = CardOrdered(key, name, holding, f"Errandry-{new_id()}{new_id()}")
+            order = CardOrdered(key, name, holding, amount, f"Errandry-{new_id()}{new_id()}")
             for pause in _PAUSES:
                 try:
-                    return await self._try(issuer, order, merchant, amount)
+                    return await self._try(issuer, order, merchant)
                 except IssuerTrouble as trouble:
                     if not trouble.passing:
                         raise
                 await asyncio.sleep(pause)
-            return await self._try(issuer, order, merchant, amount)
+            return await self._try(issuer, order, merchant)
 
     async def charged(self, key: str) -> Finding | None:
         if not (card := self._book.find(key)) or not card.token:
             return None  # No card was woken, so none can have been charged.
-        who, currency = ISSUERS[card.holding.kind], card.holding.currency
+        who = ISSUERS[card.holding.kind]
         try:
             issuer = await self._sources.issuer(card.source, card.holding)
-            charges = await issuer.charges(card.token)
+            return _finding(who, card.amount, await issuer.charges(card.token))
         except ErrandryError as error:
             return Finding("unsure", f"{who} could not be asked about the card. {error}")
-        if paid := sum(x.cents for x in charges if x.approved and not x.undone and x.cents > 0):
-            said = f"{who} shows an approved charge of {from_cents(paid, currency)} on the card."
-            return Finding("happened", said)
-        seen = {
-            "a declined charge": any(not x.approved for x in charges),
-            "a charge that was taken back": any(x.approved and x.undone for x in charges),
-            "a check of the card": any(x.approved and not (x.undone or x.cents) for x in charges),
-        }
-        only = " and ".join(words for words, shown in seen.items() if shown)
-        return Finding("unsure", f"{who} shows no payment{f', only {only}' * bool(only)}.")
 
     async def void(self, key: str) -> None:
-        if self._book.find(key):
-            self._ledger.arrange(CardVoided(key))
-            await self.close(key, if_due=False)
+        self._void(key)  # At once, so that an issue under way hands out nothing.
+        async with self._lock(key):
+            self._void(key)
+            if (card := self._book.find(key)) and card.status in UNCLOSED:
+                await self._close(card)
 
-    async def close(self, key: str, if_due: bool = True) -> None:
-        """If it cannot be closed now, it is due again later."""
+    async def close_if_due(self, key: str) -> None:
         async with self._lock(key):
             card = self._book.get(key)
-            if card.due_at is None or (if_due and card.due_at > self._ledger.now()):
-                return
-            try:
+            if card.due_at is not None and card.due_at <= self._ledger.now():
                 await self._close(card)
-            except ErrandryError as error:
-                self._not_closed(key, str(error))
 
-    async def _try(
-        self, issuer: Issuer, order: CardOrdered, merchant: str, amount: Money
-    ) -> PaymentCard:
+    async def _try(self, issuer: Issuer, order: CardOrdered, merchant: str) -> PaymentCard:
         card = self._usable(order)
         if card and not card.token:
             order = replace(order, mark=card.mark)
@@ -105,9 +91,10 @@ class VirtualCards:
                 self._ledger.arrange(CardMade(order.id, token))
             card = self._usable(order)
         if not (token := card.token if card else ""):
+            limit = limit_for(order.holding, order.amount)
             self._ledger.arrange(order)
             try:
-                token = await issuer.make(order.mark, merchant, limit_for(order.holding, amount))
+                token = await issuer.make(order.mark, merchant, limit)
             except IssuerTrouble as trouble:
                 if not (card or trouble.in_doubt):
                     self._ledger.arrange(CardEnded(order.id, "unmade"))
@@ -122,20 +109,30 @@ class VirtualCards:
         card = self._book.find(order.id)
         if card is None or (card.status == "unmade" and not card.voided):
             return None
-        changed = (card.source, card.holding) != (order.source, order.holding)
-        if changed or card.is_spent(self._ledger.now()):
+        ordered = card.source, card.holding, card.amount
+        if ordered != (order.source, order.holding, order.amount) or card.is_spent(
+            self._ledger.now()
+        ):
             raise ToolError("This approval has had its card. Another payment needs a new one.")
         return card
 
+    def _void(self, key: str) -> None:
+        if self._book.find(key):
+            self._ledger.arrange(CardVoided(key))
+
     async def _close(self, card: VirtualCard) -> None:
-        issuer = await self._sources.issuer(card.source, card.holding)
-        if card.token:
-            await issuer.close(card.token)
-        if not card.token or card.requests > 1:
-            for token in await issuer.marked(card.mark, card.made_at - _CLOCKS_DIFFER):
-                if token != card.token:
+        """If it cannot be closed now, it is due again later."""
+        try:
+            issuer = await self._sources.issuer(card.source, card.holding)
+            if card.token:
+                await issuer.close(card.token)
+            if not card.token or card.requests > 1:
+                for token in await issuer.marked(card.mark, card.made_at - _CLOCKS_DIFFER):
                     await issuer.close(token)
-        self._ledger.arrange(CardEnded(card.id, "closed"))
+        except (ErrandryError, OSError) as error:
+            self._not_closed(card.id, str(error))
+        else:
+            self._ledger.arrange(CardEnded(card.id, "closed"))
 
     def _not_closed(self, key: str, why: str) -> None:
         card, now = self._book.get(key), self._ledger.now()
@@ -155,3 +152,18 @@ class VirtualCards:
 
     def _lock(self, key: str) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
+
+
+def _finding(who: str, amount: Money, charges: list[Charge]) -> Finding:
+    least = max(1, min(in_cents(amount), _CHECK_CENTS + 1))
+    held = [one.cents for one in charges if one.approved and not one.undone]
+    if paid := sum(cents for cents in held if cents >= least):
+        shown = from_cents(paid, amount.currency)
+        return Finding("happened", f"{who} shows an approved charge of {shown} on the card.")
+    seen = {
+        "a check of the card": bool(held),
+        "a declined charge": any(not one.approved for one in charges),
+        "a charge that was taken back": any(one.approved and one.undone for one in charges),
+    }
+    only = " and ".join(words for words, happened in seen.items() if happened)
+    return Finding("unsure", f"{who} shows no payment{f', only {only}' * bool(only)}.")

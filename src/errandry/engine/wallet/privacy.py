@@ -58,7 +58,7 @@ class Privacy:
             state="PAUSED",
             memo=f"{mark} {merchant}"[:_MEMO_CHARS],
             spend_limit=in_cents(limit),
-            spend_limit_duration="FOREVER",  # It closes only "shortly after" its first charge.
+            spend_limit_duration="FOREVER",  # A small charge does not close it.
         )
         return made.token
 

@@ -43,12 +43,13 @@ class Sources:
             raise ToolError(f"The payment source {name} {why}. {fix}.")
         return name, holding
 
+    async def check(self, holding: Holding, access: Access) -> None:
+        await self._connected(holding, access).check()
+
     async def keep(
         self, name: str, holding: Holding, secret: PaymentCard | Access, default: bool
     ) -> None:
-        """An issuer is first asked whether it takes the key. The first source is the default."""
-        if isinstance(secret, Access):
-            await self._connected(holding, secret).check()
+        """The first source is the default in any case."""
         async with self._changing:
             value = msgspec.json.encode(secret).decode()
             await self._vault.store(f"wallet {name}", _binding(holding), value)

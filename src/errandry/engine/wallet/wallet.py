@@ -11,10 +11,11 @@ from errandry.core.browsing.steps import PaymentCard
 from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.limits import Money
 from errandry.core.tool import Finding
-from errandry.core.wallet import UNCLOSED, Source, VirtualCardEvent
+from errandry.core.wallet import UNCLOSED, Holding, Source, VirtualCardEvent
 from errandry.egress.outbound import Outbound
 from errandry.engine.wallet import terms
 from errandry.engine.wallet.cards import VirtualCards
+from errandry.engine.wallet.issuer import Access
 from errandry.engine.wallet.sources import Sources
 from errandry.ledger.ledger import Ledger, SideEvent
 from errandry.vault.client import Vault
@@ -28,12 +29,12 @@ log = logging.getLogger(__name__)
 class Wallet:
     def __init__(self, ledger: Ledger, vault: Vault, outbound: Outbound) -> None:
         self._ledger, self._book = ledger, ledger.virtual_cards
-        self.sources = Sources(ledger, vault, outbound)
-        self._cards = VirtualCards(ledger, self.sources)
+        self._sources = Sources(ledger, vault, outbound)
+        self._cards = VirtualCards(ledger, self._sources)
 
     def source(self, name: str, amount: Money) -> Source:
         """Without a name, the default. Raises ToolError if it cannot pay the amount."""
-        name, holding = self.sources.pick(name, amount)
+        name, holding = self._sources.pick(name, amount)
         return Source(name, terms.for_approval(holding, amount))
 
     async def issue(self, name: str, key: str, merchant: str, amount: Money) -> PaymentCard:
@@ -41,11 +42,11 @@ class Wallet:
 
         A stored card is given as often as it is asked for.
         """
-        name, holding = self.sources.pick(name, amount)
+        name, holding = self._sources.pick(name, amount)
         merchant = "".join(filter(str.isprintable, " ".join(merchant[:_MERCHANT_CHARS].split())))
         try:
             if holding.kind == "card":
-                return await self.sources.card(name, holding)
+                return await self._sources.card(name, holding)
             return await self._cards.issue(_id(key), name, holding, merchant, amount)
         except ErrandryError as error:
             raise ToolError(f"The payment source {name} gave no card. {error}") from None
@@ -58,20 +59,28 @@ class Wallet:
         """Close its card now. If that fails, it is tried again later."""
         try:
             await self._cards.void(_id(key))
-        except ErrandryError as error:  # The ledger cannot be written. The card's time runs out.
-            log.error("A virtual card could not be voided: %s", error)
+        except Exception as error:  # The card's time still runs out.
+            _log("A virtual card could not be voided", error)
+
+    async def keep(
+        self, name: str, holding: Holding, secret: PaymentCard | Access, default: bool
+    ) -> None:
+        """Add or replace a source. Raises IssuerTrouble if an issuer does not take the key."""
+        if isinstance(secret, Access):
+            await self._sources.check(holding, secret)
+        if not self._sources.still_has(name, holding):
+            await self._void_all(name)
+        await self._sources.keep(name, holding, secret, default)
 
     async def remove(self, name: str) -> None:
-        """Its cards are closed while there is a key to do it with, or else the owner is told."""
-        mine = [card.id for card in self._book.all(*UNCLOSED) if card.source == name]
-        await asyncio.gather(*map(self._cards.void, mine))
-        await self.sources.drop(name)
-        await asyncio.gather(*map(self._cards.void, mine))
+        await self._void_all(name)
+        await self._sources.drop(name)
+        await self._void_all(name)  # With the key gone, this tells the owner of any that are left.
 
     async def catch_up(self) -> None:
         """Return once every card that is due has been closed, or put off."""
         while due := self._book.due(self._ledger.now(), _AT_ONCE):
-            await asyncio.gather(*map(self._cards.close, due))
+            await asyncio.gather(*map(self._cards.close_if_due, due))
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -90,6 +99,10 @@ class Wallet:
             closing.cancel()
             await asyncio.gather(closing, return_exceptions=True)
 
+    async def _void_all(self, name: str) -> None:
+        mine = (card.id for card in self._book.all(*UNCLOSED) if card.source == name)
+        await asyncio.gather(*map(self._cards.void, mine))
+
     async def _keep_time(self, changed: asyncio.Event) -> None:
         while True:
             changed.clear()
@@ -99,11 +112,14 @@ class Wallet:
                 due = self._book.next_due(-math.inf)
                 nap = None if due is None else min(due - self._ledger.now(), _LONGEST_NAP)
             except Exception as error:
-                plain = isinstance(error, ErrandryError)
-                log.error("Virtual cards cannot be closed for now: %s", error, exc_info=not plain)
+                _log("Virtual cards cannot be closed for now", error)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(nap):
                     await changed.wait()
+
+
+def _log(what: str, error: Exception) -> None:
+    log.error("%s: %s", what, error, exc_info=not isinstance(error, ErrandryError))
 
 
 def _id(key: str) -> str:
