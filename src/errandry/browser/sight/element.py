@@ -12,7 +12,7 @@ class Element:
     """`locator` finds this very element, and nothing once it is gone.
 
     `surface` is what a person would click to work it: itself, or the label of a checkbox or the
-    like that is drawn by its label. `handle` is its number for scripts in its `frame`.
+    like that is drawn by its label. `handle` is its number for scripts in its `document`.
     """
 
     frame: Frame
@@ -21,3 +21,4 @@ class Element:
     handle: int
     place: Place
     ref: str
+    document: str

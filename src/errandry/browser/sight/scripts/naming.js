@@ -1,0 +1,205 @@
+// What an element is, and what a person would call it.
+
+const UNSEEN_NAME = 60;
+const CONTROLS = new Set([
+  "button", "link", "checkbox", "radio", "switch", "tab", "menuitem", "menuitemcheckbox",
+  "menuitemradio", "option", "treeitem", "textbox", "searchbox", "combobox", "slider", "spinbutton",
+]);
+const PARTS = new Map(Object.entries({
+  navigation: "navigation", menubar: "navigation", banner: "header", contentinfo: "footer",
+  complementary: "aside", main: "main", dialog: "dialog", alertdialog: "dialog", alert: "alert",
+  heading: "heading", listitem: "item", article: "item", table: "table", grid: "table", row: "row",
+  cell: "cell", gridcell: "cell", columnheader: "cell", rowheader: "cell", form: "form",
+}));
+const TAGS = new Map(Object.entries({
+  button: "button", summary: "button", textarea: "textbox", nav: "navigation", aside: "aside",
+  main: "main", dialog: "dialog", li: "item", article: "item", table: "table", tr: "row",
+  td: "cell", th: "cell", form: "form", iframe: "frame", frame: "frame", h1: "heading",
+  h2: "heading", h3: "heading", h4: "heading", h5: "heading", h6: "heading",
+}));
+const INPUTS = { range: "slider", number: "spinbutton", search: "searchbox", file: "file" };
+const SHAPES = new Set(["circle", "ellipse", "rect", "polygon", "path"]);
+const FILLER = /\b(icons?|ico|btn|button|fa[srb]?|glyphicon|svg|img|image|js|ui|is|has|png|jpe?g|gif|webp|\w*\d\w*|\w)\b/g;
+
+const oneLine = (text) => text.replace(/\s+/g, " ").trim();
+const says = (text) => /[\p{L}\p{N}]/u.test(text);
+
+function roleOf(element) {
+  const tag = element.localName;
+  const given = element.getAttribute("role")?.trim().split(/\s+/)[0];
+  if (element instanceof HTMLSelectElement) return element.multiple ? "listbox" : "combobox";
+  if (element instanceof HTMLInputElement) {
+    if (BUTTONS.has(element.type)) return "button";
+    if (CHOICES.has(element.type)) return element.type;
+    return INPUTS[element.type] ?? (given === "combobox" ? given : "textbox");
+  }
+  if (CONTROLS.has(given)) return given;
+  if (tag === "a" && element.hasAttribute("href")) return "link";
+  if (takesText(element)) return "textbox";
+  const native = TAGS.get(tag) ?? "";
+  if (native === "button" || native === "frame") return native;
+  if (PARTS.has(given)) return PARTS.get(given);
+  if (given === "presentation" || given === "none") return "";
+  if (tag === "header" || tag === "footer") {
+    return closest(element, "article, main, section, aside, dialog, [role=dialog]") ? "" : tag;
+  }
+  return native;
+}
+
+// Many pages show the hand only under the mouse, which no computed style tells beforehand.
+function hoverSelector() {
+  const found = [];
+  for (const sheet of document.styleSheets) {
+    const foreign = sheet.href && !sheet.href.startsWith(`${origin}/`);
+    try {
+      for (const rule of foreign ? [] : sheet.cssRules) {
+        if (!rule.selectorText?.includes(":hover") || rule.style.cursor !== "pointer") continue;
+        const plain = rule.selectorText.replaceAll(":hover", "");
+        if (CSS.supports(`selector(:is(${plain}))`)) found.push(plain);
+      }
+    } catch {
+      // A redirect has made it another origin's.
+    }
+  }
+  return found.length ? `:is(${found.slice(0, 200).join(",")})` : "";
+}
+
+function isIcon(element) {
+  const box = boxOf(element);
+  if (box.width > 64 || box.height > 64 || !roomy(box, 6)) return false;
+  if (PICTURES.has(element.localName)) return true;
+  if (element.firstElementChild || element.textContent.trim()) return false;
+  const style = styleOf(element);
+  if (style.backgroundImage !== "none" || style.content !== "normal") return true;
+  return /^("[^"]|url)/.test(getComputedStyle(element, "::before").content);
+}
+
+// One of the few shapes of a drawing. Those of an icon, a logo or a map are not told apart.
+function isShape(element) {
+  const drawing = SHAPES.has(element.localName) && element.ownerSVGElement;
+  if (!drawing || !roomy(boxOf(drawing), 65) || !roomy(boxOf(element), 4)) return false;
+  if (element.localName === "path" && !element.id) return false;
+  return remembered("shapes", drawing, () => drawing.querySelectorAll("*").length) <= 100;
+}
+
+// `within` is the role of the control that it is in, if any.
+function isClickable(element, within) {
+  if (element === document.body || element === document.documentElement) return false;
+  if (element.hasAttribute("onclick") || element.hasAttribute("onmousedown")) return true;
+  if (within && within !== "clickable") return false;
+  if (element instanceof HTMLLabelElement && element.control && seen(element.control)) return false;
+  if (element.hasAttribute("tabindex") && element.tabIndex >= 0) return true;
+  if (element.ownerSVGElement && (isShape(element) || element.localName === "text")) {
+    return roomy(boxOf(element.ownerSVGElement), 65);
+  }
+  const hovered = remembered("hovered", 0, hoverSelector);
+  if (hovered && element.matches(hovered)) return true;
+  const parent = parentOf(element);
+  if (styleOf(element).cursor === "pointer" && styleOf(parent).cursor !== "pointer") {
+    return !element.closest("label")?.control;
+  }
+  return within === "clickable" && (element.matches("li") || isIcon(element));
+}
+
+// A native control may be transparent over its picture, or hidden and drawn by its label.
+function surfaceOf(element) {
+  if (shows(element) && roomy(boxOf(element), element instanceof HTMLInputElement ? 4 : 2)) {
+    return element;
+  }
+  const native = element instanceof HTMLInputElement || element instanceof HTMLSelectElement;
+  if (!native || takesText(element) && element.type !== "range") return null;
+  const labelled = CHOICES.has(element.type) || element.type === "file";
+  const label = labelled && [...element.labels].find(seen);
+  if (label) return label;
+  const over = drawn(element) && roomy(boxOf(element), 8) && lookOf(parentOf(element)).opacity >= FAINT;
+  return over ? element : null;
+}
+
+function seen(element) {
+  if (surfaceOf(element)) return true;
+  if (lookOf(element).gone || roomy(boxOf(element))) return false;
+  // It has no box of its own, as when all its children float.
+  return [...childrenOf(element)].some((child) =>
+    child instanceof Element ? seen(child) : child instanceof Text && readable(child));
+}
+
+function labellers(element) {
+  const ids = element.getAttribute("aria-labelledby")?.split(/\s+/).slice(0, 5) ?? [];
+  return ids.map((id) => element.getRootNode().getElementById?.(id)).filter(Boolean);
+}
+
+function fileName(address) {
+  return address?.startsWith("data:") ? "" : address?.match(/([\w-]+)\.\w+(?:[?#"]|$)/)?.[1] ?? "";
+}
+
+function colourName(colour) {
+  const known = {
+    black: [0, 0, 0], white: [255, 255, 255], grey: [128, 128, 128], red: [255, 0, 0],
+    green: [0, 128, 0], lime: [0, 255, 0], blue: [0, 0, 255], yellow: [255, 255, 0],
+    cyan: [0, 255, 255], magenta: [255, 0, 255], orange: [255, 165, 0], purple: [128, 0, 128],
+    pink: [255, 192, 203], brown: [139, 69, 19], olive: [128, 128, 0], navy: [0, 0, 128],
+  };
+  const distance = (name) => Math.hypot(...known[name].map((part, at) => part - colour[at]));
+  return colour[3] < FAINT ? "" : Object.keys(known).sort((a, b) => distance(a) - distance(b))[0];
+}
+
+// What the markup says of an element that shows no words.
+function unseenName(element) {
+  const parts = [element, ...[...element.querySelectorAll("img, svg, use, i, span")].slice(0, 4)];
+  const first = (find) => parts.map(find).find((text) => text && says(text));
+  const given = (...names) => first((part) => names.map((name) => part.getAttribute(name)).find(Boolean));
+  const labels = [...labellers(element), ...(element.labels ?? [])];
+  const own = takesText(element) || element instanceof HTMLSelectElement ? "" : element.textContent;
+  const told = given("aria-label", "alt", "title", "placeholder")
+    ?? [...labels.map((label) => label.textContent), own].find(says);
+  if (told) return told;
+  if (element.ownerSVGElement) {
+    const [box, style] = [boxOf(element), styleOf(element)];
+    const size = `${Math.round(box.width)}×${Math.round(box.height)}`;
+    return `${colourName(colourOf(style.fill))} ${element.localName} ${size}`;
+  }
+  if (element instanceof HTMLInputElement && BUTTONS.has(element.type) && element.value) {
+    return element.value;
+  }
+  if (element.matches("input, select, textarea")) return wordsOf(element.name || element.id);
+  const hint = (text) => oneLine(wordsOf(text ?? "").replace(FILLER, "")).split(" ").slice(0, 4).join(" ");
+  const fill = !element.firstElementChild && colourName(colourOf(styleOf(element).backgroundColor));
+  const guess = first((part) => hint(part.getAttribute("class")) || hint(part.getAttribute("id")))
+    ?? first((part) => hint(fileName(part.getAttribute("src") ?? styleOf(part).backgroundImage)))
+    ?? first((part) => hint(part.getAttribute("href")?.split(/[/#]/).findLast(Boolean)));
+  return `${fill || ""} ${guess ?? ""}`;
+}
+
+// The name that a person can read: a field's label, or else the control's own words.
+function seenName(element, words) {
+  const field = element.matches("input, select, textarea") || takesText(element);
+  if (!field) words ??= textOf(element);
+  if (!field && words) return words;
+  if (element instanceof HTMLInputElement && BUTTONS.has(element.type) && inked(element)) {
+    return element.value || { submit: "Submit", reset: "Reset" }[element.type] || "";
+  }
+  const labels = element.labels?.length ? [...element.labels] : labellers(element);
+  const label = labels.filter((one) => one !== element).map(textOf).join(" ").trim();
+  const hinted = element.placeholder && inked(element, getComputedStyle(element, "::placeholder"));
+  return label || (hinted ? element.placeholder : "");
+}
+
+// `most` is how much of the name may be shown. It is cut only once the secrets are out of it.
+function naming(element, words) {
+  const name = oneLine(seenName(element, words)).slice(0, 1000);
+  if (says(name) || /^[-+−<>]$/.test(name) && !element.hasAttribute("aria-label")) return { name };
+  const told = element.matches("[aria-label], [title]") || !/[^\p{Co}\s]/u.test(name);
+  return told ? { name: oneLine(unseenName(element)).slice(0, 1000), most: UNSEEN_NAME } : { name };
+}
+
+function nameOf(element) {
+  const { name, most } = naming(element);
+  return most && name.length > most ? name.slice(0, most).replace(/[\d\s-]*\S*$/, "…") : name;
+}
+
+// What tells it from others of its name, and is likely to be the same when the page is made anew.
+function keyOf(element) {
+  if (element instanceof HTMLAnchorElement) return element.pathname.slice(0, 300);
+  const name = element.getAttribute("name") ?? "";
+  return (CHOICES.has(element.type) ? `${name}=${element.value}` : name).slice(0, 300);
+}
