@@ -49,8 +49,9 @@ def entries_for(card: PaymentCard, sheets: Sequence[Sequence[Field]]) -> list[En
         rest = rest[length:]
     found = {part: _nearest(slots, part, boxes[-1]) for part in ("month", "year", "expiry")}
     dates = [found["month"], found["year"]]
-    if not all(dates):
-        dates = _under_one_label(slots, found["expiry"] or found["month"])
+    whole, month = found["expiry"], found["month"]
+    if not all(dates) or (whole and month and boxes[-1].at < whole.at < month.at):
+        dates = _under_one_label(slots, whole or month)
     others = [_nearest(slots, part, boxes[-1]) for part in ("code", "holder", "postcode")]
     chosen = (_entry(card, slot) for slot in (*dates, *others) if slot)
     return entries + [entry for entry in chosen if entry]

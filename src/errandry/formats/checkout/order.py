@@ -1,5 +1,6 @@
 """What a checkout page says of the order. Two readings of one order are equal."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 
@@ -64,7 +65,9 @@ def _items(lines: list[Line], at: int) -> tuple[str, ...]:
     found = _closest(above, anchor) or _closest([line for _, line in priced], anchor)
     texts = [_steady(line.text) for line in found or _closest(plain, anchor)[-5:]]
     if len(texts) > MOST_ITEMS:
-        texts[MOST_ITEMS - 1 :] = [f"and {len(texts) - MOST_ITEMS + 1} more"]
+        rest = texts[MOST_ITEMS - 1 :]
+        digest = hashlib.sha256(repr(rest).encode()).hexdigest()  # so that a change still shows
+        texts[MOST_ITEMS - 1 :] = [f"and {len(rest)} more (checksum {digest[:12]})"]
     return tuple(texts)
 
 

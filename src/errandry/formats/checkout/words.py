@@ -12,7 +12,7 @@ TOTAL = Phrases(
 )
 # What else the label of a total may say. Anything more, and it is a product or another sum.
 BESIDE_TOTAL = Phrases(
-    """(?:in[ck]l~|for|with|after|für|pour|avec|para|con|com|voor|met|za|z|с|за) .*,
+    """(?:in[ck]l~[.]?|for|with|after|für|pour|avec|para|con|com|voor|met|za|z|с|за) .*,
     (?:iva|tva|vat|tax~) in[ck]l~, grand, order, your, the, final, estimated, trip, booking, cart,
     basket, price, amount, cost, charged?, due, payable, payment, now, today, is, to, be, paid, in,
     betrag, brutto, ihre?, der, bestellung, montant, prix, net, ttc, général, de, la, votre,

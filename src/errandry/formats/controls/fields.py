@@ -32,10 +32,10 @@ _SECURITY_CODE = Phrases(
     安全[码碼], セキュリティー?コード"""
 )
 _HOLDER = Phrases(
-    """card ?holder~, holder, name on(?: the)? card, (?:cc|card) ?(?:name|owner), karteninhaber~,
-    titulaire, nom sur la carte, titular, nombre en la tarjeta, titolare, intestatario,
-    nome (?:impresso )?no cartão, kaarthouder, naam op(?: de)? kaart, na karcie, posiadacz~,
-    владел~, держател~, имя на карте, 持卡人, 名義"""
+    """card ?holder~, ^holder, holder name, name on(?: the)? card, (?:cc|card) ?(?:name|owner),
+    karteninhaber~, titulaire, nom sur la carte, titular, nombre en la tarjeta, titolare,
+    intestatario, nome (?:impresso )?no cartão, kaarthouder, naam op(?: de)? kaart, na karcie,
+    posiadacz~, владел~, держател~, имя на карте, 持卡人, 名義"""
 )
 _EXPIRY = Phrases(
     """exp, expir~, exp(?:date|month|year), valid (?:thru|until|to), ablauf~, gültig~, validité,

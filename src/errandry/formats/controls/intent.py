@@ -51,7 +51,10 @@ def _by_kind(facts: Facts, name: str) -> Intent | None:
         return None
     if facts.role in _OPTIONS:
         return "step"
-    return "look" if facts.role in _OPENERS else None
+    # A short order, such as "Delete", may both open a menu and act.
+    titled = len(name.split()) > 3 or words.METHODS.within(name)
+    unfolds = facts.expands and titled and not _has_money(facts.name)
+    return "look" if unfolds or facts.role in _OPENERS else None
 
 
 def _by_purpose(facts: Facts, name: str) -> Intent | None:
@@ -107,8 +110,8 @@ def _is_final(name: str) -> bool:
 
 
 def _pays(facts: Facts, name: str) -> bool:
-    if words.ONLY_STEPS.within(name) or (facts.expands and not facts.submits and not facts.total):
-        return words.PLACES_ORDER.within(name) and not words.ONLY_STEPS.within(name)
+    if words.ONLY_STEPS.within(name):
+        return False
     if words.PLACES_ORDER.within(name) or words.PAYS.within(name):
         return True
     if words.CART_MARKUP.within(words_in(f"{facts.hints} {_path(facts.target)}")):

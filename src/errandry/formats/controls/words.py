@@ -7,7 +7,7 @@ Chinese, Japanese. A word that two languages share stands once.
 from errandry.formats.controls.phrases import Phrases
 
 PLACES_ORDER = Phrases(
-    r"""(?:place|submit|confirm|complete|finish|finali[sz]e|send)(?: my| your| the| this)? (?:order|purchase|payment)(?! (?:details|history|number)),
+    r"""(?:place|submit|confirm|complete|finish|send)(?: my| your| the)? (?:order|purchase|payment),
     (?:and|&) (?:pay|buy), obligation to pay, (?:zahlungs|kosten)pflichtig, und (?:be)?zahlen,
     (?:bestellung|kauf|zahlung) (?:abschicken|absenden|abschliessen|aufgeben|bestätigen), et payer,
     (?:confirmer|valider) (?:le|mon) paiement, confirmer (?:la |ma |l'|mon )(?:commande|achat),
@@ -20,21 +20,26 @@ PLACES_ORDER = Phrases(
     并支付, (?:注文|購入|支払い?)を?確定"""
 )
 PAYS = Phrases(
-    r"""^(?:yes )?pay(?! (?:later|attention|monthly|yearly|annually)), pay now, buy (?:it )?now,
-    buy (?:with|for), (?:1|one).click, (?:apple|google|shop|amazon) ?pay, ^paypal$, ^donate,
-    ^transfer, (?:send|transfer) (?:money|funds),
+    """^(?:yes )?pay(?! (?:later|attention|monthly|yearly|annually)), pay now, (?:1|one).click,
+    (?:apple|google|shop|amazon) ?pay, ^paypal$, ^donate, ^transfer, send (?:money|funds),
     (?:make|authori[sz]e)(?: a| the)? (?:payment|transfer|donation), confirm (?:transfer|donation),
-    ^top up, (?:jetzt|sofort) kaufen, sofortkauf~, (?<!zum )(?:be)?zahlen$, spenden, überweisen,
-    ^payer, achet~ maintenant, achat immédiat, faire un don, (?:effectuer|valider) le virement,
-    ^pagar, compr~ (?:ahora|ya|agora|já|ora|subito), ^donar, ^transferir, ^paga,
-    acquista (?:ora|subito), ^dona, invia bonifico, ^doar, (?<!naar )betalen, ^betaal,
-    (?:nu|direct) kopen, koop nu, doneer, doneren, overmaken, ^(?:za)?pła(?:ć|cę), kup teraz, wpłać,
-    (?:wyślij|wykonaj) przelew, (?:о|за)платить, купить сейчас, в (?:1|один) клик, пожертвовать,
-    ^перевести, 立即(?:支付|付款|[购購][买買]), ^(?:支付|付款)(?!方|宝), 捐[款赠], [转轉][账帳],
-    今すぐ(?:買う|購入), 支払う, 決済する, 寄付する, 送金, 振り?込む"""
+    ^top up, (?<!zum )(?:be)?zahlen$, spenden, überweisen, ^payer, faire un don,
+    (?:effectuer|valider) le virement, ^pagar, ^donar, ^transferir, ^paga, ^dona, invia bonifico,
+    ^doar, (?<!naar )betalen, ^betaal, doneer, doneren, overmaken, ^(?:za)?pła(?:ć|cę), wpłać,
+    (?:wyślij|wykonaj) przelew, (?:о|за)платить, пожертвовать, ^перевести, 立即(?:支付|付款),
+    ^(?:支付|付款)(?!方|宝), 捐[款赠], [转轉][账帳], 支払う, 決済する, 寄付する, 送金, 振り?込む"""
+)
+# On an expander, these head one way to pay among several.
+METHODS = Phrases(
+    "paypal, (?:apple|google|shop|amazon) ?pay, by, with, in, mit, per, par, avec, con, com, met"
 )
 # These pay, unless the page's own markup says that they fill a cart.
-BUYS = Phrases("^buy, ^purchase, kaufen$, ^kupuję, ^zamawiam, 購入する, 注文する")
+BUYS = Phrases(
+    """^buy, ^purchase(?! history), kaufen$, sofortkauf~, achet~ maintenant, achat immédiat,
+    compr~ (?:ahora|ya|agora|já|ora|subito), acquista (?:ora|subito), (?:nu|direct) kopen, koop nu,
+    kup teraz, ^kupuję, ^zamawiam, купить сейчас, в (?:1|один) клик, 立即[购購][买買],
+    今すぐ(?:買う|購入), 購入する, 注文する"""
+)
 # Shops put these on the way to the till as often as at it.
 ORDERS = Phrases(
     """^order(?: now)?$, bestellen, ^acheter, ^commander, j'achète, je commande,
@@ -115,7 +120,8 @@ COMMITS = Phrases(
     退[订訂], [签簽]署, 登録, 購読, 投稿, 公開する, 申し?込, 解約, 退会"""
 )
 CANCELS = Phrases(
-    """cancel~, abbrechen, stornier~, annul~, anul~, отмен(?:а|ить), 取消, キャンセル, 取り消"""
+    """cancel(?:ar|la)?, abbrechen, stornieren, annul(?:er|la|eren), anul(?:ar|uj), отмен(?:а|ить),
+    取消, キャンセル, 取り消"""
 )
 GOES_ON = Phrases(
     """^next, continue, proceed, check ?out, ^go to (?:pay~|shipping|delivery), ^weiter, fortfahren,
@@ -178,6 +184,6 @@ CART_MARKUP = Phrases(
 )
 SEARCH_MARKUP = Phrases("search~, ^(?:q|s|query|keywords?|term)(?! [0-9])")
 NARROWS = Phrases(
-    """filter~, filtr~, facets?, sort, coupon, promo~, discount, voucher, gutschein~, rabat~, cupón,
-    cupom, sconto, korting~, промокод, купон, [优優]惠, クーポン"""
+    """filter~, filtr~, facets?, sort(?! code), coupon, promo~, discount, voucher, gutschein~,
+    rabat~, cupón, cupom, sconto, korting~, промокод, купон, [优優]惠, クーポン"""
 )
