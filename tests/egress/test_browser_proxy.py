@@ -98,11 +98,11 @@ class Rig:
         self.sent.append(request)
 
     async def _judge(self, words, gone):
-        if b"refuse" in words:
-            raise Refused("Not that.")
         if b"park" in words:
             self.parked.append(gone)
             await self.opened.wait()
+        if b"refuse" in words:
+            raise Refused("Not that.")
 
     @contextlib.contextmanager
     def _noting(self):
@@ -299,5 +299,18 @@ def test_a_browser_gets_more_connections_than_a_command_and_a_command_no_websock
                 assert (await reader.readline()).startswith(b"HTTP/1.1 200")
                 writer.close()
         assert "upgrade" not in site.requests[-1].headers
+
+    play(scene)
+
+
+@pytest.mark.parametrize("play", ["clear"], indirect=True)
+def test_what_waits_behind_a_parked_message_is_bounded(play):
+    async def scene(rig, page, site):
+        await page.evaluate("connect('/echo').then(() => ws.send('park, then refuse'))")
+        await page.evaluate("for (let n = 0; n < 9; n++) ws.send(new Uint8Array(4 << 20)); ended")
+        assert rig.parked[0]()
+        rig.opened.set()
+        await until(lambda: site.sockets[0].closed)
+        assert site.sockets[0].heard == []
 
     play(scene)

@@ -111,6 +111,8 @@ class WebSocket:
                 self._browser.close(code, f"Errandry: {error}")
                 break
             self._held -= max(len(payload), _LEAST_BYTES)
+            with contextlib.suppress(InvalidInput):  # Whoever is over the limit is told.
+                self._hold(self._held)
         return message if isinstance(message, int) else CloseReason.GOING_AWAY
 
     async def _write(self, message: Event) -> None:
