@@ -11,6 +11,8 @@ AppArmor restricts user namespaces here, as on Ubuntu 24.04. Allow them for bubb
     sudo tee /etc/apparmor.d/errandry-bwrap
   sudo apparmor_parser -r /etc/apparmor.d/errandry-bwrap"""  # noqa: E501
 
+_NO_NESTING = ("no usable sandbox", "sandboxing failed", "new namespace", "credentials.cc")
+
 _SWITCHES = (
     ("kernel/apparmor_restrict_unprivileged_userns", "1", _APPARMOR_FIX),
     (
@@ -43,4 +45,16 @@ def explain(output: str | None, sysctl: Path = Path("/proc/sys")) -> str:
     return problem + (
         "Errandry needs user namespaces. In a container, run it as an ordinary user with"
         " --security-opt seccomp=unconfined, apparmor=unconfined and systempaths=unconfined."
+    )
+
+
+def explain_nesting(output: str) -> str:
+    """`output` is what Chromium printed as it failed to start in a cell."""
+    if not any(sign in output.lower() for sign in _NO_NESTING):
+        return f"Chromium did not start: {output.strip()[-600:]}\nRun `errandry doctor`."
+    return (
+        "Chromium's own sandbox did not start, since this system lets no user namespace be made"
+        " inside bubblewrap's. The browser holds passwords, so it never runs without. Raise"
+        " user.max_user_namespaces with sysctl if it is low. If an AppArmor profile such as"
+        " bwrap-userns-restrict confines bubblewrap, disable that one. " + _APPARMOR_FIX
     )

@@ -5,7 +5,7 @@ import base64
 import contextlib
 import hashlib
 from collections.abc import AsyncIterator, Sequence
-from typing import Any, TypeVar
+from typing import NoReturn, TypeVar
 
 import msgspec
 
@@ -19,10 +19,10 @@ from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.http import HttpRequest, HttpResponse
 from errandry.core.standing import Standing
 from errandry.egress.dial import Refused
-from errandry.egress.proxy import Door
+from errandry.egress.proxy import Door, Messages
 from errandry.engine.runners import Runners
 from errandry.engine.zone import zone_of
-from errandry.kits.browser import KIT, chromium
+from errandry.kits.browser import KIT, POLICY, POLICY_FOLDERS, chromium
 from errandry.kits.installing import is_installed
 from errandry.kits.shelf import Shelf
 from errandry.vault.client import Vault
@@ -30,6 +30,7 @@ from errandry.vault.client import Vault
 # A limit on data would count the gigabytes that V8 reserves and never touches.
 _ROLE = Role("browser", "errandry.browser", frozenset({"frame"}), memory_mb=None)
 _GRACE_SECONDS = 30
+_CONNECTIONS = 160  # Chromium opens up to 128 to a proxy, and WebSockets besides.
 
 T = TypeVar("T")
 
@@ -151,7 +152,7 @@ class Browsers:
         self._sandbox, self._shelf, self._proxy = sandbox, shelf, runners.proxy
         self._vault, self._standing = vault, standing
 
-    async def start(self, door: Door, messages: Any = None) -> Browser:
+    async def start(self, door: Door, messages: Messages | None = None) -> Browser:
         """`door` and `messages` are as for the proxy. ToolError: no browser can be had."""
         return (await self._start(door, messages))[0]
 
@@ -163,7 +164,7 @@ class Browsers:
         await browser.close()
         return f"Chromium {version} starts in a cell, with its own sandbox on."
 
-    async def _start(self, door: Door, messages: Any) -> tuple[Browser, str]:
+    async def _start(self, door: Door, messages: Messages | None) -> tuple[Browser, str]:
         try:
             await self._shelf.folder("browser")
         except ErrandryError as error:
@@ -172,27 +173,31 @@ class Browsers:
         outside = () if program.is_relative_to("/usr") else (program.parent,)
         mounts = tuple(Mount(folder, str(folder)) for folder in outside)
         peer = Peer(self._sandbox, _ROLE, Plan(mounts, proxy=True, tmp_mb=1024, nesting=True))
-        authority = _fingerprint(await self._vault.certify())
+        for folder in POLICY_FOLDERS:
+            self._sandbox.add_to_etc(f"{folder}/errandry.json", msgspec.json.encode(POLICY))
         await peer.start()
         browser = Browser(peer, self._serving(peer, door, messages))
         try:
+            authority = _fingerprint(await self._vault.certify())
             return browser, await browser.launch(Setup(str(program), PROXY_PORT, authority, zone))
         except BaseException:
             await browser.close()
             raise
 
     @contextlib.asynccontextmanager
-    async def _serving(self, peer: Peer, door: Door, messages: Any) -> AsyncIterator[None]:
+    async def _serving(
+        self, peer: Peer, door: Door, messages: Messages | None
+    ) -> AsyncIterator[None]:
         async with contextlib.AsyncExitStack() as stack:
             if peer.listener:  # The peer closes its own as soon as the cell dies.
                 listener = stack.enter_context(peer.listener.dup())
-                more = [messages] if messages else []
-                await stack.enter_async_context(self._proxy.serving(listener, door, *more))
+                serving = self._proxy.serving(listener, door, messages or _shut, _CONNECTIONS)
+                await stack.enter_async_context(serving)
             yield
 
 
-def _shut(request: HttpRequest, _: object) -> Any:
-    raise Refused(f"{request.url.host} is not needed to try the browser out.")
+def _shut(request: HttpRequest, _: object) -> NoReturn:
+    raise Refused(f"This browser may send nothing like that to {request.url.host}.")
 
 
 def _fingerprint(certificate: bytes) -> str:

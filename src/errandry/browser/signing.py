@@ -1,0 +1,115 @@
+"""Filling in a password or a one-time code, where it belongs and nowhere else."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import Struct
+from playwright.async_api import Error, Frame, Page
+
+from errandry.browser.hands import PATIENCE_MS
+from errandry.browser.sight.element import Element
+from errandry.browser.sight.eyes import Eyes
+from errandry.core.browsing.sites import site_of
+from errandry.core.browsing.steps import Filling
+from errandry.core.errors import ToolError
+
+_FIND = Path(__file__).with_suffix(".js").read_text()
+# The input event makes a page's own copy of the value go too.
+_EMPTY = """(sight, field) => {
+  if (!field.value) return false;
+  field.value = "";
+  field.dispatchEvent(new InputEvent("input", { bubbles: true, composed: true }));
+  return true;
+}"""
+_NONE = {
+    "sign_in": "There is no form to sign in with here. One that sets a password does not count.",
+    "code": "There is no field for a one-time code here.",
+}
+
+
+class _Found(Struct, frozen=True):
+    user: int | None
+    secrets: list[int]
+    button: int | None
+    target: str
+
+
+@dataclass(frozen=True)
+class Form:
+    """`secrets` is the field of the password or the code, or a box for each of its characters."""
+
+    user: Element | None
+    secrets: tuple[Element, ...]
+    button: Element | None
+    target: str
+
+    @property
+    def last(self) -> Element:
+        return next(one for one in (*self.secrets[-1:], self.user) if one)
+
+
+class Signing:
+    def __init__(self, eyes: Eyes) -> None:
+        self._eyes = eyes
+        self._filled: list[Element] = []
+
+    async def find(self, page: Page, purpose: str, at: Element | None) -> Form:
+        """The same form whoever asks, so that the one examined is the one filled."""
+        forms = []
+        for where in [at] if at else [frame for frame, _ in await self._eyes.frames(page)]:
+            frame = where.frame if isinstance(where, Element) else where
+            for found in filter(None, await self._look(where, purpose)):
+                forms.append((frame, found))
+        if not forms:
+            raise ToolError(_NONE[purpose])
+        frame, found = max(forms, key=lambda pair: bool(pair[1].secrets))
+        user, button, *secrets = [
+            None if handle is None else await self._eyes.element(frame, handle)
+            for handle in (found.user, found.button, *found.secrets)
+        ]
+        return Form(user, tuple(filter(None, secrets)), button, found.target)
+
+    def check(self, form: Form, filling: Filling) -> None:
+        origin, boxes = form.last.place.origin, len(form.secrets)
+        if origin not in filling.origins:
+            meant = ", ".join(filling.origins) or "no site"
+            raise ToolError(f"This form belongs to {origin}, and that secret is for {meant}.")
+        if form.target and site_of(form.target) != site_of(origin):
+            there = site_of(form.target) or "no web address"
+            raise ToolError(f"This form is sent to another site ({there}), so it gets no secret.")
+        if not (filling.secret if boxes else filling.user):
+            raise ToolError("Nothing is stored for this form. Hand over to the owner.")
+        if boxes > 1 and boxes != len(_characters(filling.secret)):
+            raise ToolError(f"That code does not fit these {boxes} boxes.")
+
+    async def fill(self, form: Form, filling: Filling) -> None:
+        if form.user and filling.user:
+            await form.user.locator.fill(filling.user, timeout=PATIENCE_MS)
+        parts = _characters(filling.secret) if len(form.secrets) > 1 else [filling.secret]
+        self._eyes.hide([filling.secret, "".join(parts)])
+        for field in form.secrets:
+            await self._eyes.mark_secret(field)
+            self._filled.append(field)
+        for field, part in zip(form.secrets, parts, strict=False):
+            await field.locator.fill(part, timeout=PATIENCE_MS)
+
+    async def sweep(self) -> bool:
+        """Empties what was filled in. Says whether any of it was still there."""
+        emptied = False
+        while self._filled:
+            with contextlib.suppress(ToolError, Error):
+                emptied |= await self._eyes.run(self._filled[-1], _EMPTY, bool)
+            self._filled.pop()
+        return emptied
+
+    async def _look(self, where: Element | Frame, purpose: str) -> list[_Found | None]:
+        script = f"(sight, at, purpose) => [({_FIND})(sight, at, purpose)]"
+        try:
+            return await self._eyes.run(where, script, list[_Found | None], purpose, raw=True)
+        except ToolError:  # One frame that does not answer need not hide the others.
+            return []
+
+
+def _characters(code: str) -> list[str]:
+    return [one for one in code if one.isalnum()]

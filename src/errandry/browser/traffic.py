@@ -1,0 +1,70 @@
+"""Which of a tab's requests are worth waiting for, and which only go on in the background."""
+
+import re
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from playwright.async_api import Request
+
+_AWAITED = ("document", "xhr", "fetch", "script", "stylesheet")
+_READ_SECONDS, _WRITE_SECONDS = 3, 10
+_REPEATS, _MOST_KNOWN = 4, 500
+
+
+class _Flight(NamedTuple):
+    kind: int
+    began: float
+    patience: float
+
+
+class Traffic:
+    """Long polls, streams and tickers are each waited for once in a document, and then known."""
+
+    def __init__(self) -> None:
+        self.writes, self.stirred = 0, 0.0
+        self._flights: dict[Request, _Flight] = {}
+        self._counts, self._endless = Counter[int](), set[int]()
+
+    @property
+    def navigating(self) -> bool:
+        return any(request.is_navigation_request() for request in self._flights)
+
+    def begin_step(self) -> None:
+        self._flights.clear()
+        self._counts.clear()
+
+    def begin_document(self) -> None:
+        self._endless.clear()
+        self._counts.clear()
+        self._flights = {
+            one: it for one, it in self._flights.items() if one.is_navigation_request()
+        }
+
+    def started(self, request: Request) -> None:
+        if request.resource_type not in _AWAITED or len(self._counts) > _MOST_KNOWN:
+            return
+        body = (request.post_data_buffer or b"")[:300]
+        kind = hash(re.sub(rb"\d+", b"", request.url[:300].encode(errors="replace") + body))
+        reads = request.method in ("GET", "HEAD")
+        self.writes += not reads
+        self._counts[kind] += 1
+        # Many at once are the parts of a page. Many in a row are a ticker.
+        alone = all(flight.kind != kind for flight in self._flights.values())
+        if self._counts[kind] > _REPEATS and alone and request.resource_type in ("xhr", "fetch"):
+            self._endless.add(kind)
+        if kind not in self._endless:
+            self.stirred = time.monotonic()
+            patience = _READ_SECONDS if reads else _WRITE_SECONDS
+            self._flights[request] = _Flight(kind, self.stirred, patience)
+
+    def ended(self, request: Request) -> None:
+        if self._flights.pop(request, None):
+            self.stirred = time.monotonic()
+
+    def busy(self, since: float) -> bool:
+        """Patience counts from `since`, as a request may have been held until then."""
+        for request, flight in list(self._flights.items()):
+            if time.monotonic() - max(flight.began, since) > flight.patience:
+                self._endless.add(self._flights.pop(request).kind)
+        return bool(self._flights)

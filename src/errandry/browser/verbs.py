@@ -1,0 +1,256 @@
+"""What each verb does to the browser. None of them waits for what it has started."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+from playwright.async_api import Error, Frame
+
+from errandry.browser.controls.reading import control_of, control_of_dialog
+from errandry.browser.hands import PATIENCE_MS, Hands
+from errandry.browser.quiet import PAUSE
+from errandry.browser.sight.element import Element
+from errandry.browser.sight.eyes import Eyes
+from errandry.browser.signing import Form, Signing
+from errandry.browser.tab import Blocked, Tab
+from errandry.browser.tabs import Tabs
+from errandry.core.browsing.sights import Control
+from errandry.core.browsing.steps import KEYS, Filling, Place, Step
+from errandry.core.errors import ToolError
+from errandry.core.http import Url
+from errandry.core.quoting import one_line
+
+_SCROLL = Path(__file__).with_name("scroll.js").read_text()
+_SUGGESTING_SECONDS, _DOWNLOAD_SECONDS = 0.45, 5
+
+
+class Verbs:
+    """After an act, `frame` is where it was done, and `pause` how long the page may take to stir.
+
+    `picture` is from just before the last press, since a tab that waits for a document gives none.
+    """
+
+    def __init__(
+        self, eyes: Eyes, tabs: Tabs, signing: Signing, note: Callable[[str], None]
+    ) -> None:
+        self.frame: Frame | None = None
+        self.pause, self.picture = PAUSE, b""
+        self._eyes, self._tabs, self._signing, self._note = eyes, tabs, signing, note
+        self._hands, self._begun = Hands(eyes), False
+        self._pressed: Control | None = None
+
+    async def examine(self, step: Step) -> Control:
+        tab = await self._tabs.current()
+        if step.verb == "dialog":
+            return self._dialog_control(tab, step.flag)
+        return await tab.unless_blocked(lambda: self._control(tab, step))
+
+    async def act(self, step: Step, filling: Filling) -> None:
+        tab = await self._tabs.current()
+        self.frame, self.pause, self._begun = None, PAUSE, False
+        tab.traffic.begin_step()
+        match step.verb:
+            case "read" | "find" | "look" | "wait":
+                self.pause = 0
+            case "open":
+                await self._open(tab, step.text, step.flag)
+            case "code" if _is_link(step, filling):
+                await self._open_secret(tab, filling)
+            case "back":
+                await self.back(tab)
+            case "tab":
+                self.pause = 0
+                await self.switch(tab, step.text or str(tab.number))
+            case "close_tab":
+                await self._tabs.close(self._tabs.numbered(step.text) if step.text else tab)
+            case "dialog":
+                self._dialog_control(tab, step.flag)
+                await tab.answer_dialog(step.flag, step.text)
+            case _:
+                await self._in_page(tab, step, filling)
+
+    async def back(self, tab: Tab) -> None:
+        if tab.loading:
+            await tab.ask("Page.stopLoading")
+        elif tab.obstacle:
+            raise ToolError(tab.obstacle)
+        elif not any(url.startswith("http") for url in (await tab.history())[-2:-1]):
+            raise ToolError("There is no earlier page in this tab.")
+        else:
+            tab.go(lambda page: page.go_back(wait_until="commit", timeout=0))
+
+    async def switch(self, tab: Tab, number: str) -> None:
+        other = self._tabs.numbered(number)
+        if tab.dialog and other is not tab:
+            raise ToolError(tab.obstacle)
+        self._tabs.show(other)
+        await other.ask("Page.bringToFront")
+
+    async def element(self, tab: Tab, step: Step) -> Element:
+        if not (step.ref or step.place):
+            raise ToolError("Name the element by its ref, such as e12.")
+        return await self._eyes.resolve(tab.page, step.ref, step.place)
+
+    async def _open(self, tab: Tab, text: str, new: bool) -> None:
+        url = str(Url.parse(text)) + "".join(text.strip().partition("#")[1:])
+        if not new and (tab.crashed or tab.stuck):
+            await self._tabs.close(tab)
+        await tab.answer_dialog(False)
+        tab = await self._tabs.new() if new or tab not in self._tabs.all else tab
+        self._pressed = None
+        tab.go(lambda page: page.goto(url, wait_until="commit", timeout=0))
+
+    async def _open_secret(self, tab: Tab, filling: Filling) -> None:
+        link = filling.secret
+        self._eyes.hide([link, *re.findall(r"[\w.~%-]{16,}", link.split("/", 3)[-1])])
+        if (origin := Url.parse(link).origin) not in filling.origins:
+            raise ToolError(f"That link leads to {origin}, which it is not meant for.")
+        await self._open(tab, link, new=False)
+
+    async def _in_page(self, tab: Tab, step: Step, filling: Filling) -> None:
+        """Once the page may have been touched, no failure may say that nothing was done."""
+        try:
+            await tab.unless_blocked(lambda: self._work(tab, step, filling))
+        except (Blocked, Error):
+            if not self._begun:
+                raise
+            if not tab.obstacle and not tab.page.is_closed():
+                self._note("The page did not take all of that step. See what became of it.")
+
+    async def _work(self, tab: Tab, step: Step, filling: Filling) -> None:
+        if step.verb in ("sign_in", "code"):
+            return await self._sign(tab, step, filling)
+        if step.verb == "scroll":
+            return await self._scroll(tab, step)
+        if step.verb == "key":
+            return await self._key(tab, step)
+        hands, element = self._hands, await self.element(tab, step)
+        self.frame = element.frame
+        if step.verb == "hover":
+            return await self._touch(hands.hover(element))
+        field = await hands.usable(element)
+        match step.verb:
+            case "type":
+                self.pause = _SUGGESTING_SECONDS if field.suggests and not step.flag else PAUSE
+                await self._touch(hands.write(element, field, step.text))
+                if step.flag:
+                    await self._before_press(tab, element, step)
+                    await tab.page.keyboard.press("Enter")
+            case "select":
+                await self._before_press(tab, element, step)
+                await self._touch(hands.select(element, field, step.text.splitlines()))
+            case "upload" if filling.file:
+                await self._before_press(tab, element, step)
+                await self._touch(hands.upload(element, field, filling.file))
+            case "upload":
+                raise ToolError("Name a file to upload.")
+            case _ if field.kind == "file":
+                raise ToolError("This asks for a file. Use browser_upload.")
+            case _:
+                saving = step.verb == "download"
+                alt = saving and not re.match(r"\s*(#|javascript:|$)", field.link)
+                await self._before_press(tab, element, step)
+                tab.expect(_DOWNLOAD_SECONDS * saving)
+                await self._touch(hands.click(element, 1 + (step.verb == "double_click"), alt))
+        return None
+
+    async def _touch(self, work: Awaitable[None]) -> None:
+        self._begun = True
+        await work
+
+    async def _before_press(self, tab: Tab, element: Element, step: Step) -> None:
+        self._pressed, self.picture = await control_of(self._eyes, element, step), b""
+        if not (self._pressed.intent == "look" and self._pressed.link):
+            with contextlib.suppress(ToolError):
+                self.picture = await self._eyes.screenshot(tab.page)
+
+    async def _key(self, tab: Tab, step: Step) -> None:
+        if step.text not in KEYS:
+            raise ToolError(f"There is no key {step.text[:20]!r}. Use one of: {', '.join(KEYS)}.")
+        if (element := await self._keyed(tab, step)) is None:
+            return await self._touch(tab.page.keyboard.press(step.text))
+        self.frame, field = element.frame, await self._hands.usable(element)
+        if field.secret and field.filled and step.text not in ("Enter", "Tab", "Escape"):
+            raise ToolError("This field holds a secret, which cannot be edited.")
+        if step.text in ("Enter", "Space"):
+            await self._before_press(tab, element, step)
+        await element.locator.focus(timeout=PATIENCE_MS)
+        # A key goes to whatever has the focus, and that must be what was examined.
+        focused = await self._eyes.focused(tab.page)
+        if focused and (focused.frame, focused.handle) != (element.frame, element.handle):
+            raise ToolError("This element takes no keys. Click it, or name one that does.")
+        return await self._touch(tab.page.keyboard.press(step.text))
+
+    async def _keyed(self, tab: Tab, step: Step) -> Element | None:
+        named = step.ref or step.place
+        return await (self.element(tab, step) if named else self._eyes.focused(tab.page))
+
+    async def _scroll(self, tab: Tab, step: Step) -> None:
+        named = bool(step.ref or step.place)
+        if step.text not in ("up", "down", "top", "bottom", ""):
+            raise ToolError("Scroll up, down, to the top or bottom, or to a ref.")
+        where = await self.element(tab, step) if named else tab.page.main_frame
+        self.frame = where.frame if isinstance(where, Element) else None
+        if not await self._eyes.run(where, _SCROLL, bool, step.text or "down" * (not named)):
+            self._note("It scrolls no further that way.")
+
+    async def _form(self, tab: Tab, step: Step) -> Form:
+        at = await self.element(tab, step) if step.ref or step.place else None
+        return await self._signing.find(tab.page, step.verb, at)
+
+    async def _sign(self, tab: Tab, step: Step, filling: Filling) -> None:
+        form = await self._form(tab, step)
+        self._signing.check(form, filling)
+        self.frame, before = form.last.frame, (tab.traffic.writes, tab.documents)
+        await self._before_press(tab, *_press_of(form))
+        await self._touch(self._signing.fill(form, filling))
+        if step.verb == "code":  # Many a page sends a code by itself once it is whole.
+            await asyncio.sleep(3 * PAUSE)
+            if before != (tab.traffic.writes, tab.documents):
+                return
+        with contextlib.suppress(ToolError):
+            if form.button and not (await self._hands.field(form.button)).disabled:
+                await self._hands.click(form.button)
+                return
+        await form.last.locator.press("Enter", no_wait_after=True, timeout=PATIENCE_MS)
+
+    async def _control(self, tab: Tab, step: Step) -> Control:
+        if step.verb in ("sign_in", "code"):
+            form = await self._form(tab, step)
+            control = await control_of(self._eyes, *_press_of(form))
+            return replace(control, place=form.last.place)
+        if step.verb != "key":
+            return await control_of(self._eyes, await self.element(tab, step), step)
+        if element := await self._keyed(tab, step):
+            return await control_of(self._eyes, element, step)
+        url = self._eyes.scrub(tab.url)
+        return Control(Place(_origin(url), "document", ""), url, url, "look")
+
+    def _dialog_control(self, tab: Tab, accept: bool) -> Control:
+        if tab.dialog is None:
+            raise ToolError("No dialog is open.")
+        url, words = self._eyes.scrub(tab.url), one_line(self._eyes.scrub(tab.dialog.message), 500)
+        own = control_of_dialog(url, _origin(url), tab.dialog.type, words, accept)
+        press = self._pressed
+        if press is None or press.url != url:
+            return own
+        place = replace(own.place, origin=press.place.origin)
+        if not accept:
+            return replace(own, place=place)
+        intent = max(own.intent, press.intent, key=("look", "step", "final", "pay").index)
+        return replace(press, place=place, intent=intent)
+
+
+def _is_link(step: Step, filling: Filling) -> bool:
+    return not (step.ref or step.place) and filling.secret.lower().startswith(("http:", "https:"))
+
+
+def _press_of(form: Form) -> tuple[Element, Step]:
+    return (form.button, Step("click")) if form.button else (form.last, Step("key", text="Enter"))
+
+
+def _origin(url: str) -> str:
+    return found.origin if (found := Url.linked(url, "")) else ""
