@@ -27,6 +27,7 @@ FEW, MOST_RATIO, MOST_FIRST_LOAD = 1000, 2, 150_000
 VISITS = {
     "/chats/{chat}": [f"/chats/{h.CHAT}"],
     "/tasks/{task}": [f"/tasks/{h.TASK}"],
+    "/browser/{task}": [f"/browser/{h.TASK}"],
     "/plans/{routine}": [f"/plans/{h.WATCH}", f"/plans/{h.SCHEDULE}"],
     "/plans/goals/{goal}": [f"/plans/goals/{h.GOAL}"],
     "/artifacts": ["/artifacts", "/artifacts?kind=markdown", f"/artifacts?words={h.COMMON}"],

@@ -134,6 +134,11 @@ class DraftField(Struct):
 
 
 class CardItemView(Struct):
+    """`picture` is the route of a JPEG of the page that it is about, and one that `pays` spends.
+
+    With a `site`, approving it even once grants that site for the task, as `allows` says in words.
+    """
+
     op: str
     summary: str
     content: list[Field]
@@ -141,6 +146,10 @@ class CardItemView(Struct):
     why: str
     private_sources: list[str]
     draft: list[DraftField] = []
+    picture: str = ""
+    pays: bool = False
+    site: str = ""
+    allows: str = ""
 
 
 class CardView(Struct):
@@ -205,6 +214,7 @@ class SubtaskView(Struct):
     id: str
     state: State
     title: str
+    browsed: bool = False
 
 
 class TaskView(Struct):
@@ -212,6 +222,7 @@ class TaskView(Struct):
 
     `files` came with the request. A `paused` task is open, and held until Errandry is unpaused.
     `subtasks` are those at work. Its cards and receipts include those of all that it has had.
+    One that has `browsed` has a browser, and in a `handover` it asks the owner to take that over.
     """
 
     id: str
@@ -239,6 +250,8 @@ class TaskView(Struct):
     artifacts: list[MadeView] = []
     parent: str = ""
     subtasks: list[SubtaskView] = []
+    browsed: bool = False
+    handover: bool = False
 
 
 class Remark(Struct):

@@ -8,9 +8,10 @@ from msgspec.structs import astuple
 
 from errandry.api import shapes as s
 from errandry.core import events as e
+from errandry.core.browsing.stakes import SITE_TOOL
 from errandry.core.operation import Operation, Phase
 from errandry.core.task import State, Task
-from errandry.core.tool import InCell
+from errandry.core.tool import Effect, InCell
 from errandry.core.transcript import FORGOTTEN, Transcript, changes_of, is_whole
 from errandry.engine.catalog import Catalog
 from errandry.engine.pausing import PAUSED
@@ -18,6 +19,11 @@ from errandry.ledger.ledger import Entry
 from errandry.ledger.store import Listing
 
 SHOWN_CHARS = 2000
+_HAND_OVER = "browser_hand_over"
+_SITE_ALLOWS = (
+    "For the rest of this errand, the agent may open pages, type, sign in and take steps on {}"
+    " without asking. A final submit or a payment still asks."
+)
 
 _OUTCOMES: dict[Phase, Literal["done", "failed", "denied", "unknown"]] = {
     Phase.DONE: "done",
@@ -94,6 +100,9 @@ def task_view(
         opened_at=s.moment(task.opened_at),
         paused=paused,
         parent=task.parent,
+        browsed=task.browsed,
+        handover=needs == "answer"
+        and any(one.call.name == _HAND_OVER for one in transcript.calls.values()),
     )
 
 
@@ -110,7 +119,7 @@ def take_in(view: s.TaskView, task: Task, subtasks: list[s.TaskView]) -> None:
     view.receipts += [receipt for one in subtasks for receipt in one.receipts]
     view.receipts.sort(key=place)
     at_work = [one for one in subtasks if one.id in task.subtasks]
-    view.subtasks = [s.SubtaskView(one.id, one.state, one.request) for one in at_work]
+    view.subtasks = [s.SubtaskView(one.id, one.state, one.request, one.browsed) for one in at_work]
     for one in at_work:
         view.busy |= one.busy
         view.wake_at = min(filter(None, (view.wake_at, one.wake_at)), default=None)
@@ -164,19 +173,7 @@ def card_views(task: Task) -> list[s.CardView]:
     asked, views = {op.id for op in task.in_phase(Phase.ASKED)}, []
     for card in task.cards.values():
         face = card.body or e.CardFace(FORGOTTEN, ())
-        items = [
-            s.CardItemView(
-                item.op,
-                item.summary,
-                [s.Field(*pair) for pair in item.content],
-                [s.DestinationView(to.address, to.origin) for to in item.destinations],
-                item.why,
-                sorted({source for scope in item.scopes for source in scope.sources}),
-                [s.DraftField(one.name, one.label, one.text, one.long) for one in item.draft],
-            )
-            for item in face.items
-            if item.op in asked
-        ]
+        items = [_item_view(task, card.card, item) for item in face.items if item.op in asked]
         summary = "; ".join(item.summary for item in items)
         expires = s.moment(card.expires_at) if card.expires_at else None
         offers = list(card.offers)
@@ -186,6 +183,23 @@ def card_views(task: Task) -> list[s.CardView]:
             )
         )
     return views
+
+
+def _item_view(task: Task, card: str, item: e.CardItem) -> s.CardItemView:
+    site = ", ".join(dict.fromkeys(x.destination for x in item.scopes if x.tool == SITE_TOOL))
+    return s.CardItemView(
+        item.op,
+        item.summary,
+        [s.Field(*pair) for pair in item.content],
+        [s.DestinationView(to.address, to.origin) for to in item.destinations],
+        item.why,
+        sorted({source for scope in item.scopes for source in scope.sources}),
+        [s.DraftField(one.name, one.label, one.text, one.long) for one in item.draft],
+        picture=f"/api/approvals/{card}/pictures/{item.op}" * item.pictured,
+        pays=task.ops[item.op].effect is Effect.PAYMENT,
+        site=site,
+        allows=_SITE_ALLOWS.format(site) if site else "",
+    )
 
 
 def happening(task_id: str, entry: Entry) -> s.Happening | None:

@@ -31,10 +31,15 @@ def card_text(card: s.CardView, zone: str) -> str:
         for to in item.destinations:
             lines += [*_row("Goes to", to.address), *_row("Origin", to.origin)]
         for field in item.content:
-            lines += _row(f"• {_spelled_out(field.label)[:40]}", field.text)
+            mark = "▶" if item.pays and field.label == "Total" else "•"
+            lines += _row(f"{mark} {_spelled_out(field.label)[:40]}", field.text)
+        if item.picture:
+            lines.append("Picture: see the page in the app, under Needs you.")
         if item.private_sources:
             lines += _row("Has read", ", ".join(item.private_sources))
         lines += _row("Why ask", item.why)
+        if item.allows:
+            lines += _row("If you approve", item.allows)
         if len(card.items) > 1:
             lines.append(f"Item: {item.op}")
     lines += ["", *_row("You asked", one_line(card.request, 500))]

@@ -10,6 +10,7 @@ from errandry.api import shapes as s
 from errandry.cli.follow import see_through
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json, print_table
+from errandry.core.browsing.stakes import SITE_TOOL
 from errandry.core.errors import ErrandryError, InvalidInput
 from errandry.core.grants import Lasts
 from errandry.core.tool import Effect
@@ -56,7 +57,7 @@ def approvals(session: Session, as_json: bool) -> None:
 def approve(
     session: Session, card: str, lasts: str, always: bool, only: tuple[str, ...], as_json: bool
 ) -> None:
-    """Approve a card."""
+    """Approve a card. A site's card then holds for the rest of its task."""
     answer = s.Approval(*span("always" if always else lasts, session), only=list(only) or None)
     view = session.call("POST", path("/api/approvals/{}/approve", card), s.CardView, answer)
     _answered(session, "Approved", view, as_json)
@@ -186,7 +187,9 @@ def _print_grants(session: Session, found: list[s.GrantView]) -> None:
     rows = (
         (
             g.id,
-            f"{g.tool} ({g.effect})",
+            "browser (open, type, sign in, steps)"
+            if g.tool == SITE_TOOL
+            else f"{g.tool} ({g.effect})",
             f"{g.destination} {g.account}",
             f"until {session.local(g.until):%b %d %H:%M}" if g.until else f"{g.lasts} {g.within}",
             ", ".join(g.sources) or "none",

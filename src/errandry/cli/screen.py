@@ -20,6 +20,7 @@ _COLOURS = {"allow": "green", "approved": "green", "done": "green", "ask": "yell
 _COLOURS |= dict.fromkeys(("deny", "denied", "declined", "failed"), "red") | {"unknown": "magenta"}
 _FLAGS = {"task": "--for task", "chat": "--for chat", "until": "--for 2h", "always": "--always"}
 _WORDS = {"task": "task", "chat": "chat", "until": "2h", "always": "always"}
+_PICTURED = "See the page in the app, under Needs you: errandry open"
 
 
 class Screen:
@@ -51,7 +52,7 @@ class Screen:
         """One line as each call is proposed, and another only if something is the matter."""
         width = self._console.width - 6
         if one.kind == "proposal":
-            indent = "    " if one.status == "command" else "  "
+            indent = "    " if one.status in ("command", "page") else "  "
             self.say(f"{indent}· {line(one.text, width - 2)}")
         elif one.status in ("deny", "failed", "unknown", "model_failed") and one.kind != "end":
             self.say(f"    ✗ {line(one.text, width * 2)}", _COLOURS.get(one.status, "yellow"))
@@ -77,10 +78,13 @@ class Screen:
             goes = "Goes to" if any(field.label == "To" for field in item.content) else "To"
             rows = [(goes, f"{to.address}  ({to.origin})") for to in item.destinations]
             rows += [(field.label, field.text) for field in item.content]
+            rows += [("Picture", _PICTURED)] * bool(item.picture)
             rows += [("Has read", ", ".join(item.private_sources))] * bool(item.private_sources)
-            rows += [("Why ask", item.why)] + [("Item", item.op)] * (len(card.items) > 1)
+            rows += [("Why ask", item.why)] + [("If you approve", item.allows)] * bool(item.allows)
+            rows += [("Item", item.op)] * (len(card.items) > 1)
             for label, text in rows:
-                grid.add_row(Text(line(label, 20)), Text(plain(text, exact=True)))
+                style = "bold yellow" if item.pays and label == "Total" else ""
+                grid.add_row(Text(line(label, 20)), Text(plain(text, exact=True), style))
             parts += [Text(line(item.summary, 300), "bold"), grid, Text()]
         parts.append(Text(f"You asked: {line(card.request, 500)}", "dim"))
         if card.expires_at:
@@ -93,7 +97,9 @@ class Screen:
             )
         )
         spelling = _WORDS if self._chat else _FLAGS
-        more = " | ".join(spelling[offer] for offer in card.offers if offer in spelling)
+        of_sites = all(item.site for item in card.items)
+        offers = [offer for offer in card.offers if not (of_sites and offer == "task")]
+        more = " | ".join(spelling[offer] for offer in offers if offer in spelling)
         approve = self._command("approve", card.id) + (f" [{more}]" if more else "")
         self.say(f"  {approve}\n  {self._command('deny', card.id)} [REASON]", "yellow")
         if any(item.draft for item in card.items) and not self._chat:
@@ -106,6 +112,10 @@ class Screen:
             self.say(f"Try again with: {self._command('resume', view.id)}")
         elif view.needs == "answer":
             self.say(f"The agent asks: {view.reason}", "bold")
+            if view.handover:
+                self.say(
+                    "Take over the browser in the app, under Needs you: errandry open", "yellow"
+                )
             if not self._chat:
                 self.say(f'Answer with: errandry reply {view.id} "..."', "yellow")
         elif view.needs == "sign_in":

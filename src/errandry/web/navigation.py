@@ -19,7 +19,7 @@ class Link(NamedTuple):
 
 
 TABS = (
-    Link("Chat", "/", "chat", also=("/chats",)),
+    Link("Chat", "/", "chat", also=("/chats", "/browser/")),
     Link("Needs you", "/needs", "bell"),
     Link("Plans", "/plans", "clock"),
     Link("Artifacts", "/artifacts", "shapes"),
@@ -34,6 +34,8 @@ SETTINGS = (
     Link("Models", "/settings/models", "spark", "Which model does the thinking"),
     Link("Grants", "/settings/grants", "shield", "What may happen without asking"),
     Link("Secrets", "/settings/secrets", "key", "Keys that the agent can use but never see"),
+    Link("Logins", "/settings/logins", "window", "Sites that the browser can sign in to"),
+    Link("Wallet", "/settings/wallet", "card", "What it pays with, once you approve"),
     Link("Shared folders", "/settings/folders", "folder", "Your files that it may work on"),
     Link("Skills", "/settings/skills", "list", "Manuals that it reads for some errands"),
     Link("Extensions", "/settings/extensions", "grid", "MCP servers, and connectors"),

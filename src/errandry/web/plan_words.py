@@ -13,6 +13,7 @@ _LIMITS = {"read_only": "It only reads", "no_pay": "It pays for nothing"}
 _GRANTED = {
     "web_fetch": "Read pages at",
     "web_request": "Run commands that read",
+    "browser": "Open pages, type, sign in and take steps on",
     "mail_send": "Send mail to",
     "calendar_create": "Add calendar events",
     "calendar_change": "Change calendar events",

@@ -19,6 +19,7 @@ _SOURCES = {
     "secret": "what {} unlocks",
     "memory": "memories",
     "chats": "past chats",
+    "site": "your account at {}",
     "mcp": "the MCP server {}",
     "connector": "the connector {}",
 }
@@ -32,6 +33,8 @@ _PAGES = {
     "connectors": "/settings/extensions",
     "connect": "/settings/accounts",
     "channel": "/settings/channels",
+    "logins": "/settings/logins",
+    "wallet": "/settings/wallet",
     "memory accept": "/settings/memory",
 }
 _VERBS = {"run": "open", "Run": "Open", "with": "in", "after": "after a change in"}

@@ -46,7 +46,7 @@ class Trace(Struct, omit_defaults=True):
         cls, entry: s.TimelineEntry, event: e.Proposed, read: frozenset[str], tool: Tool[Any] | None
     ) -> "Trace":
         work, call = tool.work if tool else None, event.body
-        fixed = event.by == "command" or isinstance(work, OverHttp)
+        fixed = event.by in ("command", "page") or isinstance(work, OverHttp)
         trace = cls(entry, event.effect, event.parent * (event.by == "owner"), (), read, fixed)
         entry.op, entry.tool, entry.outcome = event.op, event.tool, "pending"
         trace.struck = not is_whole(call)

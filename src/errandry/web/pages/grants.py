@@ -11,6 +11,8 @@ from errandry.web.wording import source
 
 # What each tool does, and the word that leads on to its destination.
 _DEEDS = {
+    "browser": ("Open pages, type, sign in and take steps", "on"),
+    "browser_submit": ("Submit forms in the browser", "on"),
     "calendar_change": ("Change events", "with the guest"),
     "calendar_create": ("Add events", "and invite"),
     "calendar_delete": ("Delete events", "with the guest"),

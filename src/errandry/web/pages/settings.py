@@ -59,6 +59,7 @@ def _standings(app: App) -> dict[str, Standing]:
     channels = [one for one in app.channels.all() if one.kind != WEB_PUSH]
     models = operations.models.show()
     skills = [one.status for one in operations.skills.all()]
+    sources = operations.wallet.all()
     remembered = operations.memories.count(*IN_FORCE)
     standings = {
         "profile": Standing(settings.name),
@@ -67,6 +68,8 @@ def _standings(app: App) -> dict[str, Standing]:
         "models": Standing(in_words(models), wanting=not models.chosen),
         "grants": _count(len(operations.cards.grants()), "grant"),
         "secrets": _count(len(setup.secrets()), "secret"),
+        "logins": _count(len(operations.logins.all()), "login"),
+        "wallet": Standing(next((one.name for one in sources if one.default), "None")),
         "folders": _count(len(setup.shares()), "folder"),
         "skills": _count(skills.count("active"), "skill"),
         "budgets": Standing(f"{dollars(settings.daily_spend).removesuffix('.00')} a day"),
@@ -75,6 +78,8 @@ def _standings(app: App) -> dict[str, Standing]:
     }
     if any(account.lapsed for account in accounts):
         standings["accounts"] = Standing("Needs signing in", wanting=True)
+    if any(source.expired for source in sources):
+        standings["wallet"] = Standing("A card has expired", wanting=True)
     if waiting := operations.memories.count("proposed"):
         standings["memory"] = Standing(f"{waiting:,} to decide", wanting=True)
     if drafts := skills.count("draft"):

@@ -3,7 +3,8 @@
 // Fields: `a.b` nests, `a[]` gathers a list, a checkbox gives true or false, type="number" a
 // number, and [data-json] its parsed value. The JSON in a field named `*` is merged in. An empty
 // field is left out, except inside [data-send-empty], and so is an unchanged one inside
-// [data-changes]. `{name}` in the action takes that field out of the body.
+// [data-changes]. `{name}` in the action takes that field out of the body. A [data-secret] field
+// is emptied once it has been sent, whatever the answer.
 //
 // On the form, or on the button that sends it:
 //   data-method   the HTTP method, if it is not POST
@@ -114,6 +115,7 @@ async function submit(form, button) {
     else toast(words);
     if (!form.isConnected) document.dispatchEvent(new CustomEvent("unsent", { detail: form }));
   }
+  for (const field of form.querySelectorAll("[data-secret]")) field.value = "";
   form.removeAttribute("aria-busy");
 }
 
