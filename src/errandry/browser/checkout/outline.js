@@ -1,7 +1,7 @@
 // What a person can read in a document, as boxes in boxes. Struck text is left out.
 (sight) => {
   const MOST_CHARS = 200000;
-  const DEEPEST = 150;
+  const DEEPEST = 100;
   const KINDS = {
     control: "button, [role=button], label, select, [role=alert], [role=timer]",
     edge: "nav, footer, body > header, [role=banner], [role=navigation], [role=contentinfo]",
@@ -24,17 +24,20 @@
     (box.localName === "label" && box.control?.checked === false && box.control.type === "radio");
 
   // `line` gathers inline text until a block parts it.
+  const write = (node, line) => {
+    const written = node.textContent;
+    const read = node.data?.trim() === "" ? "" : sight.text(node);
+    line.text += `${/^\s/.test(written) ? " " : ""}${read}${/\s$/.test(written) ? " " : ""}`;
+    room -= read.length;
+  };
   const fill = (box, into, line, depth) => {
-    let readable;
+    // Read as a whole, a leaf has what its style adds, such as a currency sign.
+    if (!box.firstElementChild && childrenOf(box) === box.childNodes) return write(box, line);
+    if (depth > DEEPEST) room = 0;
     for (const node of childrenOf(box)) {
       if (room <= 0) return;
-      if (node.nodeType === Node.TEXT_NODE) {
-        if (node.data.trim() && !(readable ??= sight.seen(box))) continue;
-        line.text += node.data;
-        room -= node.data.trim().length;
-      } else if (node.nodeType === Node.ELEMENT_NODE && depth < DEEPEST) {
-        add(node, into, line, depth + 1);
-      }
+      if (node instanceof Text) write(node, line);
+      else if (node instanceof Element) add(node, into, line, depth + 1);
     }
   };
   const end = (into, line) => {

@@ -20,13 +20,18 @@
     return "";
   };
 
+  const labelOf = (field) => {
+    const tied = field.labels?.length || field.matches("[aria-label], [aria-labelledby], [title]");
+    return (!tied && !field.placeholder && wordsBefore(field)) || sight.name(field);
+  };
+
   const valueOf = (field) => {
     if (["checkbox", "radio"].includes(field.type)) return field.checked ? "checked" : "";
     return field.localName === "select" && !field.value ? "" : sight.value(field);
   };
 
   const describe = (field) => ({
-    label: (sight.name(field) || wordsBefore(field)).slice(0, 200),
+    label: labelOf(field).slice(0, 200),
     value: valueOf(field).slice(0, 2000),
     type: { input: field.type, select: "select" }[field.localName] ?? "textarea",
     key: `${field.getAttribute("name") ?? ""} ${field.id}`.trim().slice(0, 200),

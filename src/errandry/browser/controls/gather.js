@@ -5,7 +5,8 @@
   const BUTTONS = `button, input[type=submit], input[type=button], input[type=image],
     input[type=reset], [role=button]`;
   const DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]";
-  const APART = `${DIALOGS}, header, footer, nav, [role=banner], [role=contentinfo]`;
+  const APART = `${DIALOGS}, [role=banner], [role=contentinfo],
+    :is(header, footer, nav):not(main *, section *, article *, form *)`;
   const CHOSEN = ["checkbox", "radio", "file", "range", "color"];
 
   // A form's fields shadow its properties: <input name="action"> is form.action.
@@ -45,13 +46,30 @@
   };
   const action = actionOf();
 
+  const floats = (box) => ["fixed", "sticky"].includes(getComputedStyle(box).position);
+  const named = (box, pattern) => pattern.test(marks(box, ["id", "class"]));
+  const dialog =
+    sight.closest(worked, DIALOGS) ?? inner.findLast((box) => named(box, /modal|dialog/i) && floats(box));
+  const banner =
+    dialog ??
+    inner.find(floats) ??
+    inner.slice(0, 6).findLast((box) => named(box, /cookie|consent|gdpr/i)) ??
+    (window === top ? null : document.body);
+
   const allFields = sight.all(FIELDS);
   const apart = sight.closest(worked, APART);
   const isLoose = (one) => !formOf(one) && sight.closest(one, APART) === apart;
-  const looseIn = (box) => sight.all(FIELDS, box).filter((one) => isLoose(one) && sight.seen(one));
+  // A box for a coupon or a chat has a button of its own.
+  const isTaken = (one) => {
+    const box = sight.parent(one);
+    if (one === worked || one.type === "password" || boxes.includes(box)) return false;
+    return sight.all(BUTTONS, box).some((button) => sight.text(button).length > 2);
+  };
+  const looseIn = (box) =>
+    sight.all(FIELDS, box).filter((one) => isLoose(one) && sight.seen(one) && !isTaken(one));
   // Without a form, the part grows from the first box with a field until it takes in a button.
   const partOf = () => {
-    const near = boxes.slice(0, 6);
+    const near = boxes.slice(0, Math.min(6, boxes.indexOf(banner) + 1 || 6));
     const others = (box) => looseIn(box).some((one) => one !== worked);
     const first = near.findIndex((box) => looseIn(box).length);
     if (first < 0) return null;
@@ -93,15 +111,6 @@
     attribute(worked, "data-turbo-method") ??
     verbs.find((verb) => worked.matches(`a[hx-${verb}]`));
 
-  const floats = (box) => ["fixed", "sticky"].includes(getComputedStyle(box).position);
-  const named = (box, pattern) => pattern.test(marks(box, ["id", "class"]));
-  const dialog =
-    sight.closest(worked, DIALOGS) ?? inner.findLast((box) => named(box, /modal|dialog/i) && floats(box));
-  const banner =
-    dialog ??
-    inner.find(floats) ??
-    inner.slice(0, 6).findLast((box) => named(box, /cookie|consent|gdpr/i)) ??
-    (window === top ? null : document.body);
   // A whole app may be fixed in place, and is no banner.
   const overlay = banner ? sight.text(banner) : "";
 
@@ -130,7 +139,7 @@
       link,
       scripted:
         worked.matches("[onclick], [role=button], [data-confirm], [data-remote]") ||
-        (attribute(worked, "href") ?? "").startsWith("#"),
+        link.split("#")[0] === location.href.split("#")[0],
       method: (declared ?? "").toLowerCase(),
       expands: worked.matches(`summary, [aria-expanded], [popovertarget],
         [aria-haspopup]:not([aria-haspopup=false])`),

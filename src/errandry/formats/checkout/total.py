@@ -12,6 +12,7 @@ from errandry.formats.markup import names
 from errandry.formats.offer.money import CODES, EDGE, Money, amounts_in, currency_of
 
 _ASIDE = re.compile(r"[(（][^()（）]*[)）]")
+_LEAVES_OUT = re.compile(r"\b(?:ex[ck]l|before|ht\b)|税抜", re.IGNORECASE)
 # Countries whose currencies share their sign with others. "" stands for the likeliest.
 _PLACES = (
     "",
@@ -74,7 +75,7 @@ def _labelled(whole: str, text: str, start: int, prices: list[Money], at: int) -
     first = prices[0]
     before, after = text[start : first.start], text[first.end :]
     label = folded(before if start or len(prices) > 1 or re.search(r"[^\W\d]", before) else after)
-    asides = " ".join(one for one in _ASIDE.findall(whole) if re.search(r"(?i)excl|before|ht", one))
+    asides = " ".join(one for one in _ASIDE.findall(whole) if _LEAVES_OUT.search(one))
     if not words.TOTAL.within(label) or _is_partial(label) or words.PARTIAL.within(folded(asides)):
         return []
     if re.search(r"[-−]$", before) or words.RATE.within(label, folded(after.split(",")[0][:16])):

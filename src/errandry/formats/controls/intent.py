@@ -23,6 +23,7 @@ _FINAL = (
 )  # fmt: skip
 # Past this, a name is a product's or a paragraph, and its words say nothing of the button.
 _NAME_CHARS = 120
+_QUESTION_CHARS = 1000
 
 
 def intent_of(facts: Facts) -> Intent:
@@ -63,7 +64,7 @@ def _by_purpose(facts: Facts, name: str) -> Intent | None:
         return "step"
     if _pays(facts, name):
         return "pay"
-    if _is_cookie_banner(facts) and not words.REMOVES.within(name):
+    if _is_cookie_banner(facts, name):
         return "look"
     plain = words.SENDS.within(name) or words.SUBMITS.within(name) or not _is_final(name)
     if not plain or _has_card(facts):
@@ -76,7 +77,7 @@ def _by_purpose(facts: Facts, name: str) -> Intent | None:
 
 
 def _by_words(facts: Facts, name: str) -> Intent:
-    card, markup = _has_card(facts), words_in(f"{facts.hints} {_path(facts.target)}")
+    card, markup = _has_card(facts), _markup(facts)
     if words.DISMISSES.within(name) or _backs_out(facts, name):
         return "step" if facts.submits else "look"
     if words.ONLY_STEPS.within(name):
@@ -114,7 +115,7 @@ def _pays(facts: Facts, name: str) -> bool:
         return False
     if words.PLACES_ORDER.within(name) or words.PAYS.within(name):
         return True
-    if words.CART_MARKUP.within(words_in(f"{facts.hints} {_path(facts.target)}")):
+    if words.CART_MARKUP.within(_markup(facts)):
         return False
     if words.BUYS.within(name):
         return True
@@ -124,11 +125,18 @@ def _pays(facts: Facts, name: str) -> bool:
 
 
 def _has_card(facts: Facts) -> bool:
-    return facts.card or any(map(asks_for_card, facts.fields))
+    """Sending a message has nothing to do with a card that is asked for beside it."""
+    boxed = [one.type for one in facts.fields] == ["textarea"] or _is_chat(facts)
+    message = boxed and (not facts.name or words.SENDS.within(folded(facts.name)))
+    return (facts.card and not message) or any(map(asks_for_card, facts.fields))
 
 
 def _has_money(text: str) -> bool:
     return any(money.sign and money.sign not in DOUBTFUL for money in amounts_in(text))
+
+
+def _markup(facts: Facts) -> str:
+    return words_in(f"{facts.hints} {_path(facts.target)}")
 
 
 def _path(url: str) -> str:
@@ -142,19 +150,23 @@ def _is_cart_page(facts: Facts) -> bool:
     return words.CART.within(path) and not words.TILL.within(path) and not personal
 
 
-def _is_cookie_banner(facts: Facts) -> bool:
+def _is_cookie_banner(facts: Facts, name: str) -> bool:
+    """Many other boxes link to a cookie policy, or lie in a page whose markup speaks of one."""
     if any(one.typed for one in facts.fields) or _has_money(facts.overlay):
         return False
-    named = words.COOKIES.within(folded(facts.name)) and words.AGREES.within(folded(facts.name))
-    return named or words.COOKIES.within(folded(facts.overlay), words_in(facts.around))
+    if any(one.within(name) for one in (words.REMOVES, words.CANCELS, words.BOOKS, words.SENDS)):
+        return False
+    marked = words_in(facts.around) if facts.overlay else ""
+    labels = [folded(one.label) for one in facts.fields]
+    return words.COOKIES.within(name, folded(facts.overlay), marked, *labels)
 
 
 def _is_search(facts: Facts, name: str) -> bool:
     typed = [one for one in facts.fields if one.typed]
     if any(one.type == "password" for one in typed):
         return False
-    if words.SEARCHES.within(name):
-        return True
+    if words.SEARCHES.within(name):  # "Find out more" under a name and a number is an enquiry.
+        return not any(one.type in ("email", "tel") for one in typed) or not facts.submits
     boxes = [
         one
         for one in typed
@@ -205,7 +217,9 @@ def _signs_in(facts: Facts, name: str) -> bool:
 
 
 def _is_question(facts: Facts) -> bool:
-    return facts.modal and bool(re.search(r"[?？]|role=alertdialog", facts.overlay + facts.around))
+    asks = len(facts.overlay) < _QUESTION_CHARS and re.search("[?？]", facts.overlay) is not None
+    answers = re.search(r"[^\W\d]", facts.name) is not None
+    return facts.modal and answers and (asks or "role=alertdialog" in facts.around)
 
 
 def _backs_out(facts: Facts, name: str) -> bool:
@@ -218,8 +232,12 @@ def _backs_out(facts: Facts, name: str) -> bool:
 
 
 def _tidies(facts: Facts, name: str) -> bool:
-    """Whether it changes only a cart, a filter or a coupon."""
+    """Whether it changes only a cart, a wish list, a filter or a coupon."""
     markup = words_in(f"{facts.hints} {facts.around} {_path(facts.target)}")
+    if words.LISTS.within(_markup(facts)) and not _is_final(name):
+        return not _has_card(facts)
+    if words.REMOVES.within(name) and words.NARROWS.within(name):
+        return True
     if words.REMOVES.within(name) or words.SAVES.within(name):
         in_cart = words.CART.within(name, markup) or _is_cart_page(facts)
         return in_cart and not _has_card(facts)

@@ -54,7 +54,7 @@ _SECOND_FACTOR = Phrases(
 
 def risk_of(facts: Facts, intent: Intent) -> Risk:
     """Empty fields count only where the form is sent, or where the step is about to fill them."""
-    if intent == "look" and facts.action != "type":
+    if intent == "look" and facts.action != "type" and not facts.submits:
         return ""
     sent = facts.submits or intent in ("final", "pay")
     fields = [one for one in facts.fields if sent or one.worked or one.value]

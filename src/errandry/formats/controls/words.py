@@ -21,13 +21,14 @@ PLACES_ORDER = Phrases(
 )
 PAYS = Phrases(
     """^(?:yes )?pay(?! (?:later|attention|monthly|yearly|annually)), pay now, (?:1|one).click,
-    (?:apple|google|shop|amazon) ?pay, ^paypal$, ^donate, ^transfer, send (?:money|funds),
-    (?:make|authori[sz]e)(?: a| the)? (?:payment|transfer|donation), confirm (?:transfer|donation),
-    ^top up, (?<!zum )(?:be)?zahlen$, spenden, überweisen, ^payer, faire un don,
-    (?:effectuer|valider) le virement, ^pagar, ^donar, ^transferir, ^paga, ^dona, invia bonifico,
-    ^doar, (?<!naar )betalen, ^betaal, doneer, doneren, overmaken, ^(?:za)?pła(?:ć|cę), wpłać,
-    (?:wyślij|wykonaj) przelew, (?:о|за)платить, пожертвовать, ^перевести, 立即(?:支付|付款),
-    ^(?:支付|付款)(?!方|宝), 捐[款赠], [转轉][账帳], 支払う, 決済する, 寄付する, 送金, 振り?込む"""
+    (?:apple|google|shop|amazon) ?pay, ^paypal$, ^donate, ^transfer(?! (?!now|money|funds)[a-z]),
+    send (?:money|funds), (?:make|authori[sz]e)(?: a| the)? (?:payment|transfer|donation),
+    confirm (?:transfer|donation), ^top up, (?<!zum )(?:be)?zahlen$, spenden, überweisen, ^payer,
+    faire un don, (?:effectuer|valider) le virement, ^pagar, ^donar, ^transferir, ^paga, ^dona,
+    invia bonifico, ^doar, (?<!naar )betalen, ^betaal, doneer, doneren, overmaken, zapła(?:ć|cę),
+    ^płać, ^płacę$, wpłać, (?:wyślij|wykonaj) przelew, (?:о|за)платить, пожертвовать, ^перевести,
+    立即(?:支付|付款), ^(?:支付|付款)(?!方|宝), 捐[款赠], [转轉][账帳], 支払う, 決済する, 寄付する,
+    送金, 振り?込む"""
 )
 # On an expander, these head one way to pay among several.
 METHODS = Phrases(
@@ -100,7 +101,7 @@ REMOVES = Phrases(
 SAVES = Phrases(
     r"""^save(?! (?:up to|[^ ]?\d)), ^update, apply changes, speichern, aktualisieren, enregistrer,
     sauvegarder, mettre à jour, guardar, actualizar, salva, aggiorna, salvar, atualizar, opslaan,
-    bijwerken, zapisz, (?:za)?aktualizuj, сохранить, обновить, 保存, 儲存, 更新"""
+    bijwerken, zapisz(?! się), (?:za)?aktualizuj, сохранить, обновить, 保存, 儲存, 更新"""
 )
 COMMITS = Phrases(
     """(?:un)?subscribe, publish, ^post(?! ?code), ^reply$, ^sign, register, create… account, ^join,
@@ -115,9 +116,9 @@ COMMITS = Phrases(
     cr[ei]ar… (?:cuenta|conta), firmar, de baja, contratar, solicitar, finalizar, rechazar,
     iscriviti, abbonati, pubblica, registrati, disdici, ^firma$, rifiuta, assinar, inscrever~,
     cadastrar~, abonne(?:er|ren), (?:in|uit)schrijven, publiceren, registreren, opzeggen,
-    onderteken~, subskrybuj, opublikuj, zarejestruj, podpisz, (?:z)?rezygnuj~, (?:под|от)писать~,
-    опубликовать, зарегистрироваться, расторгнуть, [订訂][阅閱], [发發][布佈表], 注册, 註冊,
-    退[订訂], [签簽]署, 登録, 購読, 投稿, 公開する, 申し?込, 解約, 退会"""
+    onderteken~, subskrybuj, zapisz się, opublikuj, zarejestruj, podpisz, (?:z)?rezygnuj~,
+    (?:под|от)писать~, опубликовать, зарегистрироваться, расторгнуть, [订訂][阅閱], [发發][布佈表],
+    注册, 註冊, 退[订訂], [签簽]署, 登録, 購読, 投稿, 公開する, 申し?込, 解約, 退会"""
 )
 CANCELS = Phrases(
     """cancel(?:ar|la)?, abbrechen, stornieren, annul(?:er|la|eren), anul(?:ar|uj), отмен(?:а|ить),
@@ -136,24 +137,25 @@ SIGNS_IN = Phrases(
     войти, ^вход, 登[录入錄], ログイン, サインイン"""
 )
 STEPS = Phrases(
-    """^verify, ^select, ^choose, ^add$, ^add (?:another|more), ^preview, ^review, ^calculate,
-    ^estimate, ^compare, filters?, ^sort, (?:use|deliver to|ship to) this, ^upload, ^attach, ^skip,
-    ^start$, ^get started, (?:start|open)… chat, quantity, ^increase, ^decrease, verifizieren,
-    (?:aus)?wählen, vorschau, berechnen, filtern, sortieren, vergleichen, menge, vérifier, choisir,
-    sélectionner, aperçu, filtrer, trier, ^ajouter$, verificar, selec+ionar, elegir, filtrar,
-    ordenar, ^añadir$, ^agregar$, verifica, seleziona, scegli, filtra, ^aggiungi$, escolher,
-    ^adicionar$, verifiëren, selecte(?:er|ren), kies, filteren, zweryfikuj, wybierz, filtruj,
-    sortuj, проверить, выбрать, фильтр~, сравнить, [验驗][证證], [选選][择擇], [筛篩][选選], 認証,
-    選択, 絞り込"""
+    """^verify, ^track, ^select, ^choose, ^add$, ^add (?:another|more), ^preview, ^review,
+    ^calculate, ^estimate, ^compare, filters?, ^sort, (?:use|deliver to|ship to) this, ^upload,
+    ^attach, ^skip, ^start$, ^get started, (?:start|open)… chat, quantity, ^increase, ^decrease,
+    verifizieren, (?:aus)?wählen, vorschau, berechnen, filtern, sortieren, vergleichen, menge,
+    vérifier, choisir, sélectionner, aperçu, filtrer, trier, ^ajouter$, verificar, selec+ionar,
+    elegir, filtrar, ordenar, ^añadir$, ^agregar$, verifica, seleziona, scegli, filtra, ^aggiungi$,
+    escolher, ^adicionar$, verifiëren, selecte(?:er|ren), kies, filteren, zweryfikuj, wybierz,
+    filtruj, sortuj, проверить, выбрать, фильтр~, сравнить, [验驗][证證], [选選][择擇],
+    [筛篩][选選], 認証, 選択, 絞り込"""
 )
 APPLIES = Phrases(
     """^apply, ^redeem, anwenden, einlösen, übernehmen, appliquer, aplicar, applica, toepassen,
     zastosuj, применить, [应應套使]用, 適用"""
 )
 SEARCHES = Phrases(
-    """search, ^find, ^look ?up, ^track, check (?:availability|prices), (?:show|see)… results,
-    suchen?, finden, (?:re)?cherche[rz]?, trouver, buscar?, búsqueda, (?:ri)?cerca, pesquisar?,
-    procurar, zoek(?:en)?, (?:wy)?szukaj, найти, поиск, искать, 搜[索尋], 查[询詢找], 検索"""
+    """search, ^find(?! out), ^look ?up, ^track, check (?:availability|prices),
+    (?:show|see)… results, suchen?, finden, (?:re)?cherche[rz]?, trouver, buscar?, búsqueda,
+    (?:ri)?cerca, pesquisar?, procurar, zoek(?:en)?, (?:wy)?szukaj, найти, поиск, искать, 搜[索尋],
+    查[询詢找], 検索"""
 )
 DISMISSES = Phrases(
     """^close(?: (?:this )?(?:dialog|window|modal|menu|popup|banner))?$, ^dismiss, ^(?:go )?back,
@@ -166,14 +168,17 @@ DISMISSES = Phrases(
 )
 SHOWS = Phrases(
     """^show, ^hide, ^view, ^see, ^(?:read|learn|load) more, ^more, ^details, ^edit, ^help, menu,
-    ^zoom, ^expand, ^collapse, ^print, anzeigen, ^mehr, bearbeiten, ^afficher, ^voir, ^modifier,
-    ^mostrar?, ^ver, ^editar, ^vedi, ^modifica, ^toon, ^bekijk, ^meer, ^pokaż, ^zobacz, ^edytuj,
-    ^показать, ^подробнее, меню, 查看, 更多, 表示, もっと見る, メニュー"""
+    ^zoom, full ?screen, ^expand, ^collapse, ^print, anzeigen, ^mehr, bearbeiten, ^afficher, ^voir,
+    ^modifier, ^mostrar?, ^ver, ^editar, ^vedi, ^modifica, ^toon, ^bekijk, ^meer, ^pokaż, ^zobacz,
+    ^edytuj, ^показать, ^подробнее, меню, 查看, 更多, 表示, もっと見る, メニュー"""
 )
 
 # What stands around a button: in the page's text, its markup or its address.
-COOKIES = Phrases("cookies?, ciastecz~, куки, クッキー, gdpr, traceurs")
-CHAT = Phrases("(?:live|web)?t?chat(?:box|bot|log|ten)?, czat~, чат~, 聊天, 在线客服, チャット")
+COOKIES = Phrases("cookies?(?! policy| notice), ciastecz~, куки, クッキー, traceurs")
+CHAT = Phrases(
+    """(?<!has )(?<!with )(?:live|web)?t?chat(?:box|bot|log|ten)?, czat~, чат~, 聊天, 在线客服,
+    チャット"""
+)
 CART = Phrases(
     """(?:mini|shopping)?cart, basket, bag, warenkorb, panier, carrito, cesta, carrello, carrinho,
     winkel(?:wagen|mand)~, koszyk~, korzina, корзин~, [购購]物[车車], カート"""
@@ -182,6 +187,7 @@ TILL = Phrases("check ?out, payment, confirm~, review, order, kasse, commande, p
 CART_MARKUP = Phrases(
     "add ?(?:to|2)? ?(?:cart|basket|bag), (?:cart|basket) add, to ?(?:cart|basket), add product"
 )
+LISTS = Phrases("wish ?list, favou?rites?, compare, comparison")
 SEARCH_MARKUP = Phrases("search~, ^(?:q|s|query|keywords?|term)(?! [0-9])")
 NARROWS = Phrases(
     """filter~, filtr~, facets?, sort(?! code), coupon, promo~, discount, voucher, gutschein~,
