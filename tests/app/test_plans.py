@@ -129,9 +129,13 @@ def test_a_watch_is_charted_and_comes_first_when_it_fails(owner, devices, server
     expect(page.locator(".times")).to_have_text([re.compile(r"^\s*Checked [\w ]+\s*$"), ""])
     page = phone.visit("/plans/new?kind=page")
     page.get_by_label("Address of the page").fill(site.url)
+    page.get_by_label("Use a browser").check()
     made(page, "Start watching")
     expect(page.locator("#controls button")).to_have_text(["Pause"])
     expect(page.locator("#terms")).to_contain_text("on hold")
+    expect(page.locator("#terms")).to_contain_text("in a browser")
+    page.get_by_role("switch", name="Use a browser").uncheck()
+    expect(page.locator("#terms")).not_to_contain_text("in a browser")
 
 
 def test_a_goal_shows_its_plans_steps_and_evidence(owner, model, device):

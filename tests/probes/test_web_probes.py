@@ -18,6 +18,7 @@ from errandry.tools.web.spec import PROBES
 
 URL = "https://shop.test/kettle"
 TOOLS = {tool.name: tool for tool in PROBES}
+SCRIPT = "<script src=/app.js></script>"
 FLIGHTS = """{"flights": [{"to": "Rome", "price": "1,210.50"}, {"to": "Oslo", "price": 99.10},
 {"to": "Riga", "price": "sold out"}, {"to": "Bern"}], "a/b": {"c.d": 0.1000000000000000055511},
 "open": true, "none": null, "slots": [], "tiny": 1e-7, "odd": ["1.234,50", 2000]}"""
@@ -87,13 +88,16 @@ def test_price_and_stock_come_with_their_evidence():
 @pytest.mark.parametrize(
     ("name", "body", "more", "why"),
     [
-        ("page_price", page("We are closed."), {}, "'Clinic' shows none"),
+        ("page_price", page("We are closed."), {}, "'Clinic' shows none\\.$"),
         ("page_stock", page("We are closed."), {}, "does not say"),
         ("page_price", '{"price": 3}', {}, "watch a path"),
         ("page_price", shop(), {"at": "https://www.shop.test/"}, "leads to the front page"),
         ("page_price", page("Verify you are human", "Plans from $5"), {}, "check for robots"),
         ("page_text", page("Just a moment..."), {}, "check for robots"),
-        ("page_text", "<html><script>draw()</script>", {}, "may need a browser"),
+        ("page_text", "<html><script>draw()</script>", {}, "the watch's `browser` option"),
+        ("page_price", page("Kettle") + SCRIPT, {}, "mostly script, so turn on .* `browser`"),
+        ("page_price", page("Kettle") + SCRIPT, {"browser": True}, r"shows none\.$"),
+        ("page_price", page("word " * 500) + SCRIPT, {}, r"shows none\.$"),
         ("page_text", page("Closed"), {"near": "Free slots"}, "'Free slots' are not on it"),
         ("page_text", page("word " * 5000), {}, "Give as `near`"),
         ("page_text", b"%PDF-1.7", {}, "not text"),

@@ -14,6 +14,12 @@ from errandry.cli.terminal import print_json, tell
 from errandry.core.routines.conditions import Wanted
 from errandry.core.routines.sources import Arrival, Web
 
+_browser = click.option(
+    "--browser/--no-browser",
+    default=None,
+    help="For price, stock or text: run the page's scripts first, in a browser.",
+)
+
 
 @click.group()
 def watch() -> None:
@@ -23,6 +29,7 @@ def watch() -> None:
 @watch.command("add")
 @click.argument("what", metavar="WHAT", type=click.Choice([*get_args(Web), "command"]))
 @click.argument("target", metavar="URL|COMMAND")
+@_browser
 @o.values
 @o.words
 @o.how_often
@@ -45,6 +52,7 @@ def add_watch(session: Session, what: str, target: str, as_json: bool, **options
 @click.argument("routine", metavar="ID")
 @click.option("--url", help="Another page.")
 @click.option("--command", help="Another command.")
+@_browser
 @o.values
 @o.words
 @o.how_often

@@ -25,9 +25,9 @@ class Way(NamedTuple):
 
 
 WAYS: dict[What, Way] = {
-    "price": Way("page_price", ("url",), (), "every hour", "the price at {url}"),
-    "stock": Way("page_stock", ("url",), (), "every hour", "the stock at {url}"),
-    "text": Way("page_text", ("url",), ("near",), "every hour", "the text at {url}"),
+    "price": Way("page_price", ("url",), ("browser",), "every hour", "the price at {url}"),
+    "stock": Way("page_stock", ("url",), ("browser",), "every hour", "the stock at {url}"),
+    "text": Way("page_text", ("url",), ("near", "browser"), "every hour", "the text at {url}"),
     "json": Way("json_value", ("url", "path"), (), "every hour", "the value {path} at {url}"),
     "feed": Way("feed_entries", ("url",), (), "every hour", "new entries at {url}"),
     "command": Way("command_output", ("command",), (), "every hour", "the output of `{command}`"),
@@ -45,6 +45,7 @@ WAYS: dict[What, Way] = {
 _ANY_NAME = ("pattern", "*")
 _DETAILS = {
     "near": 'near "{}"',
+    "browser": "in a browser",
     "sender": "from {}",
     "subject": 'with "{}" in the subject',
     "words": 'with "{}"',
@@ -71,6 +72,7 @@ class Source(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     days: int | None = None
     folder: str | None = None
     pattern: str | None = None
+    browser: bool | None = None
 
     @classmethod
     def of(cls, probe: Probe | None) -> Self | None:
@@ -116,5 +118,5 @@ class Source(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         return ", ".join([self.way.words.format_map(given), *details])
 
     def _given(self) -> dict[str, str | int]:
-        fields = msgspec.to_builtins(self).items()
+        fields = (pair for pair in msgspec.to_builtins(self).items() if pair[1] is not False)
         return {key: value for key, value in fields if key != "what" and str(value).strip()}

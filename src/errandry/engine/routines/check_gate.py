@@ -49,14 +49,18 @@ class CheckGate:
         swap_in = not self._fixed and request.url not in self._redirected_to
         secrets = self._outbound.secrets_in(request) if swap_in else []
         accounts = frozenset(f"secret:{secret.name}" for secret in secrets)
-        if refusal := self._refusal(request, accounts):
-            self.refusal = self.refusal or refusal
-            raise Refused(refusal)
+        self.permit(request, accounts)
         async with self._outbound.exchange(request, repeatable=True, swap_in=swap_in) as reply:
             self._gained |= UNTRUSTED | Labels(accounts)
             if target := redirect_target(request.url, reply):
                 self._redirected_to.add(target)
             yield reply
+
+    def permit(self, request: HttpRequest, accounts: frozenset[str] = frozenset()) -> None:
+        """Raise Refused unless it may be sent."""
+        if refusal := self._refusal(request, accounts):
+            self.refusal = self.refusal or refusal
+            raise Refused(refusal)
 
     def _refusal(self, request: HttpRequest, accounts: frozenset[str]) -> str:
         self._count += 1

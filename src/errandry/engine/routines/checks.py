@@ -16,6 +16,8 @@ from errandry.core.routines.routine import Look, Routine
 from errandry.core.tool import InAccount, InCell, InShell, Job, OverHttp
 from errandry.egress.client import retry_after
 from errandry.egress.outbound import Outbound
+from errandry.engine.browsing.cell import Browsers
+from errandry.engine.browsing.traffic import Traffic
 from errandry.engine.catalog import Catalog, StoredCall
 from errandry.engine.connectors import Connectors
 from errandry.engine.folders import Folders, Mounted
@@ -23,6 +25,7 @@ from errandry.engine.gate import MAX_REDIRECTS, redirect_target
 from errandry.engine.judge import Judge
 from errandry.engine.link import Rights
 from errandry.engine.routines.check_gate import CheckGate
+from errandry.engine.routines.rendering import needs_browser, render
 from errandry.engine.runners import MAX_REPLY_BYTES, Runners
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
@@ -56,6 +59,7 @@ class Checks:
     folders: Folders
     runners: Runners
     connectors: Connectors
+    browsers: Browsers
 
     async def look(self, routine: Routine) -> Outcome:
         outcome = Outcome()
@@ -63,7 +67,8 @@ class Checks:
             call = self.call_of(routine)
             outcome.labels = call.labels
             try:
-                async with asyncio.timeout(call.tool.timeout):
+                # A browser may have to be set up first, and each of its steps has its own limit.
+                async with asyncio.timeout(None if needs_browser(routine) else call.tool.timeout):
                     await self._look(routine, call, outcome)
             except TimeoutError:
                 outcome.trouble = f"There was no answer in {call.tool.timeout:g} seconds."
@@ -136,31 +141,22 @@ class Checks:
     ) -> None:
         gate = CheckGate(self.judge, self.outbound, routine, lambda: routine.labels, call.tool.name)
         request, last = work.request(call.args, self.ledger.standing.settings), routine.look
-        url, since = (
-            request.url,
-            (("if-none-match", last.tag), ("if-modified-since", last.modified)),
-        )
-        headers = request.headers + tuple(pair for pair in since if pair[1])
-        for _ in range(MAX_REDIRECTS + 1):
-            async with gate.admit(HttpRequest("GET", url, headers)) as reply:
-                body = await reply.whole(MAX_REPLY_BYTES)
-            if (target := redirect_target(url, reply)) is None:
-                break
-            url = target
+        if needs_browser(routine):
+            gate.permit(request)
+            reply = await render(self.browsers, Traffic(self.judge, self.outbound), request.url)
         else:
-            raise ToolError(f"Gave up after {MAX_REDIRECTS} redirects.")
+            reply = await _followed(gate, request, last)
         if reply.status == 304 and last.digest:
             outcome.look = last
             return
         if reply.status >= 300:
             wait = retry_after(header(reply.headers, "retry-after"), self.ledger.now())
             outcome.retry_after = wait or 0
-            raise ToolError(f"{url.authority} answered {reply.status}.")
+            raise ToolError(f"{reply.url.authority} answered {reply.status}.")
 
-        digest = hashlib.sha256(body).hexdigest()[:16]
+        digest = hashlib.sha256(reply.body).hexdigest()[:16]
         if digest != last.digest:
-            response = HttpResponse(url, reply.status, reply.headers, body)
-            job = Job(routine.id, response=response, now=self.ledger.now(), cursor=routine.cursor)
+            job = Job(routine.id, response=reply, now=self.ledger.now(), cursor=routine.cursor)
             outcome.reading = await self.runners.in_cell(work.reader, call, job, None, Reading)
             if outcome.reading.look_again is not None:  # There is more in this same reply.
                 return
@@ -173,3 +169,15 @@ class Checks:
         for key in mounted.reads:
             labels |= self.ledger.standing.folders.get(key, CLEAN)
         return labels
+
+
+async def _followed(gate: CheckGate, request: HttpRequest, last: Look) -> HttpResponse:
+    since = (("if-none-match", last.tag), ("if-modified-since", last.modified))
+    url, headers = request.url, request.headers + tuple(pair for pair in since if pair[1])
+    for _ in range(MAX_REDIRECTS + 1):
+        async with gate.admit(HttpRequest("GET", url, headers)) as reply:
+            body = await reply.whole(MAX_REPLY_BYTES)
+        if (target := redirect_target(url, reply)) is None:
+            return HttpResponse(url, reply.status, reply.headers, body)
+        url = target
+    raise ToolError(f"Gave up after {MAX_REDIRECTS} redirects.")

@@ -1,6 +1,7 @@
 """`advance` for routines: look at one as the ledger has it, and do the one thing that is due."""
 
 import asyncio
+import contextlib
 import logging
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -19,6 +20,7 @@ from errandry.engine.pausing import is_paused, refuse_if_paused
 from errandry.engine.routines import telling, watching
 from errandry.engine.routines.checks import Checks, Outcome
 from errandry.engine.routines.making import Routines
+from errandry.engine.routines.rendering import needs_browser
 from errandry.engine.routines.runs import Runs
 from errandry.engine.stopping import unless_held
 from errandry.engine.zone import zone_of
@@ -34,6 +36,7 @@ class Rounds:
     def __init__(self, ledger: Ledger, routines: Routines, checks: Checks, runs: Runs) -> None:
         self._ledger, self._routines, self._checks, self._runs = ledger, routines, checks, runs
         self._book, self._places = ledger.routines, asyncio.Semaphore(CHECKS_AT_ONCE)
+        self._browser = asyncio.Lock()
 
     async def advance(self, key: str) -> bool:
         """Returns False when nothing is due."""
@@ -65,8 +68,12 @@ class Rounds:
     async def check(self, key: str) -> Outcome | None:
         """Look now, and record what was found. None after a change to it, or a pause."""
         refuse_if_paused(self._ledger)
-        async with self._places:
+        in_line = needs_browser(self._book.get(key))
+        # Those in line for the browser take no place, so plain checks do not wait behind them.
+        async with self._browser if in_line else contextlib.nullcontext(), self._places:
             before = self._book.get(key)
+            if needs_browser(before) and not in_line:
+                return None
             try:
                 outcome = await unless_held(self._ledger, "", self._checks.look(before))
             except Exception as error:

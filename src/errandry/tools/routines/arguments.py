@@ -116,9 +116,10 @@ class WatchPage(_Watching, frozen=True):
     what: Web
     near: Annotated[str, Meta(description="For text: words beside the part to watch")] = ""
     path: Annotated[str, Meta(description="For json: such as items.0.price")] = ""
+    browser: Annotated[bool, Meta(description="Only if the page needs its scripts run")] = False
 
     def source(self) -> Source:
-        return Source(self.what, self.url, self.near, self.path)
+        return Source(self.what, self.url, self.near, self.path, browser=self.browser)
 
 
 class WatchCommand(_Watching, frozen=True):

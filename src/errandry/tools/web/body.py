@@ -36,7 +36,7 @@ def read_body(response: HttpResponse) -> Result:
     page = read_page(text, str(response.url))
     parts = [page.text]
     if not page.body:
-        parts.append("The page shows no text. It may need a browser that runs its scripts.")
+        parts.append("The page shows no text. If scripts draw it, use browser_open.")
     if page.links:
         parts.append("\n".join(["Links:", *(f"{link.text}: {link.url}" for link in page.links)]))
     return Result(capped("\n\n".join(parts).strip()), links=tuple(link.url for link in page.links))

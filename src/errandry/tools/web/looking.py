@@ -16,7 +16,7 @@ from errandry.core.tool import Job
 from errandry.formats.text import visible
 from errandry.tools.web.body import is_page, text_of, unpacked
 from errandry.tools.web.path import read_path
-from errandry.tools.web.spec import Fetch, JsonValue, PageText, read_url
+from errandry.tools.web.spec import Fetch, JsonValue, PageText, Shown, read_url
 
 if TYPE_CHECKING:
     from errandry.formats.offer.reading import Evidence
@@ -31,26 +31,27 @@ _WALL = re.compile(
     r"|enable (?:javascript|js) and (?:cookies|disable)|request unsuccessful|вы не робот",
     re.IGNORECASE,
 )
-_NEEDS_A_BROWSER = "It may need a browser that runs its scripts"
+_MARKUP_PER_TEXT = 20
 
 
-def price(args: Fetch, job: Job) -> Reading:
+def price(args: Shown, job: Job) -> Reading:
     with _reply(job, "a price") as text:
         page = _product_page(text, args, job)
         offer, unit = page.offer, page.offer.currency or ""
         if offer.price is None:
-            stock = f"It is {offer.availability}" if offer.availability else _NEEDS_A_BROWSER
-            raise InvalidInput(f"{_title(page)} shows none. {stock}")
+            stock = f". It is {offer.availability}" if offer.availability else ""
+            advice = _advice(args, text, page) if offer.in_stock is not False else ""
+            raise InvalidInput(f"{_title(page)} shows none{stock}{advice}")
     evidence = _evidence(page, offer.price_evidence, offer.availability, job)
     return Reading(f"{offer.price:f} {unit}".strip(), offer.price, unit, evidence)
 
 
-def stock(args: Fetch, job: Job) -> Reading:
+def stock(args: Shown, job: Job) -> Reading:
     with _reply(job, "the stock") as text:
         page = _product_page(text, args, job)
         offer = page.offer
         if offer.in_stock is None:
-            raise InvalidInput(f"{_title(page)} does not say. {_NEEDS_A_BROWSER}")
+            raise InvalidInput(f"{_title(page)} does not say{_advice(args, text, page)}")
     cost = f"{offer.price:f} {offer.currency or ''}".strip() if offer.price else ""
     evidence = _evidence(page, offer.stock_evidence, cost, job)
     return Reading("in stock" if offer.in_stock else "out of stock", evidence=evidence)
@@ -64,9 +65,10 @@ def words(args: PageText, job: Job) -> Reading:
         page = _page(text, job) if is_page(job.response, text) else None
         shown = (page.body if page else visible(text)).strip()
         if not shown:
-            raise InvalidInput(f"it shows none. {_NEEDS_A_BROWSER}")
+            raise InvalidInput(f"it shows none{_advice(args, text, page)}")
         if args.near.strip() and not (shown := around(shown, args.near)):
-            raise InvalidInput(f"the words {args.near.strip()!r} are not on it")
+            advice = _advice(args, text, page)
+            raise InvalidInput(f"the words {args.near.strip()!r} are not on it{advice}")
         if len(shown) <= MAX_VALUE_CHARS:
             shown = steady(shown, args.near)
         if len(shown) > MAX_VALUE_CHARS:
@@ -126,6 +128,13 @@ def _product_page(text: str, args: Fetch, job: Job) -> "Page":
     if moved_home and job.response.url.host.removeprefix("www.") == asked.host.removeprefix("www."):
         raise InvalidInput(f"{asked} now leads to the front page, so the product may be gone")
     return page
+
+
+def _advice(args: Shown, text: str, page: "Page | None") -> str:
+    if args.browser or page is None or not re.search("<script", text, re.IGNORECASE):
+        return ""
+    mostly = len(page.body) < max(_WALL_CHARS, len(text) // _MARKUP_PER_TEXT)
+    return ". It is mostly script, so turn on the watch's `browser` option" * mostly
 
 
 def _title(page: "Page") -> str:

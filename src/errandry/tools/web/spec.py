@@ -5,7 +5,7 @@ import re
 from typing import Any
 from urllib.parse import urlencode
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from errandry.core.errors import InvalidInput
 from errandry.core.http import HttpRequest, Url
@@ -36,7 +36,13 @@ class Fetch(Struct, frozen=True, forbid_unknown_fields=True):
     url: str
 
 
-class PageText(Fetch, frozen=True):
+class Shown(Fetch, frozen=True):
+    """Unless it is set, `browser` is not spelled out: another spelling would be another check."""
+
+    browser: bool | UnsetType = UNSET
+
+
+class PageText(Shown, frozen=True):
     near: str = ""
 
 
@@ -202,8 +208,8 @@ TOOLS = (
     ),
 )
 PROBES = (
-    _probe("page_price", Fetch, "price", "the price"),
-    _probe("page_stock", Fetch, "stock", "the stock"),
+    _probe("page_price", Shown, "price", "the price"),
+    _probe("page_stock", Shown, "stock", "the stock"),
     _probe("page_text", PageText, "words", "the text"),
     _probe("json_value", JsonValue, "value", "the value", "application/json,*/*;q=0.8"),
     _probe("feed_entries", Fetch, "entries", "new entries", _FEEDS),
