@@ -15,6 +15,7 @@ from errandry.api.accounts import Accounts
 from errandry.api.activity.operations import Activity
 from errandry.api.agent_hooks import AgentHooks
 from errandry.api.artifacts.operations import Artifacts
+from errandry.api.browser import BrowserOperations
 from errandry.api.cards import Cards
 from errandry.api.chats import Chats
 from errandry.api.devices import Devices
@@ -55,7 +56,15 @@ from errandry.egress.outbound import Outbound
 from errandry.engine.advance import Engine
 from errandry.engine.artifacts.gallery import Gallery
 from errandry.engine.artifacts.publishing import Publisher
+from errandry.engine.browsing.calls import Browsing
+from errandry.engine.browsing.cell import Browsers
 from errandry.engine.browsing.logins import Logins
+from errandry.engine.browsing.memos import Memos
+from errandry.engine.browsing.paying import Paying
+from errandry.engine.browsing.previews import Examiner
+from errandry.engine.browsing.sessions import Sessions
+from errandry.engine.browsing.takeover import Takeover
+from errandry.engine.browsing.traffic import Traffic
 from errandry.engine.budgets import Budgets
 from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog
@@ -85,6 +94,7 @@ from errandry.engine.routines.making import Routines
 from errandry.engine.routines.rounds import Rounds
 from errandry.engine.routines.runs import Runs
 from errandry.engine.runners import Runners
+from errandry.engine.scrutiny import Scrutiny
 from errandry.engine.skills.pointing import Pointing
 from errandry.engine.subtasks import Subtasks
 from errandry.engine.think import Thinking
@@ -186,6 +196,13 @@ async def open_host(
         publisher = Publisher(ledger, catalog, gallery, sandbox, shelf)
         callouts = Callouts(ledger, catalog, runners, connectors, publisher)
 
+        browsers = Browsers(sandbox, shelf, runners, vault, standing)
+        traffic, memos = Traffic(judge, outbound), Memos(ledger, vault, logins)
+        sessions = Sessions(browsers, traffic, memos, folders, sandbox)
+        examiner, paying = Examiner(logins, callouts), Paying(ledger, wallet)
+        browsing = Browsing(ledger, catalog, sessions, examiner, paying, folders)
+        scrutiny = Scrutiny(ledger, judge, callouts, browsing)
+
         def gate(op: str, redirects_of: str) -> Gate:
             return Gate(ledger, judge, outbound, op, redirects_of)
 
@@ -199,12 +216,13 @@ async def open_host(
         recall = Recall(ledger, home.recall, sandbox, shelf, daemon)
         memories = Memories(ledger, Recalling(ledger, recall))
         effects = Effects(
-            ledger, catalog, folders, runners, callouts, routines, memories, gate, thinker.page_size
-        )
-        dispatch = Dispatch(ledger, catalog, judge, folders, callouts, effects)
+            ledger, catalog, folders, runners, callouts, routines, memories, browsing, gate,
+            thinker.page_size,
+        )  # fmt: skip
+        dispatch = Dispatch(ledger, catalog, judge, folders, scrutiny, effects)
         thinking = Thinking(ledger, catalog, thinker, feed.say, memories.profile)
         thinking.suppliers += [memories.recalling.supply, Pointing(ledger).supply]
-        recovery = Recovery(ledger, catalog, folders, callouts)
+        recovery = Recovery(ledger, catalog, folders, callouts, browsing)
         subtasks = Subtasks(ledger, catalog, folders, thinker.page_size)
         hook_cells = stack.enter_context(contextlib.closing(HookCells(sandbox)))
         hooking = Hooking(ledger, catalog, thinker, hook_cells)
@@ -214,7 +232,7 @@ async def open_host(
         driver = Driver(ledger, engine, everything=daemon)
 
         runs = Runs(ledger, catalog)
-        checks = Checks(ledger, probes, judge, outbound, folders, runners, connectors)
+        checks = Checks(ledger, probes, judge, outbound, folders, runners, connectors, browsers)
         rounds = Rounds(ledger, routines, checks, runs)
         keeper = Keeper(ledger, rounds, everything=daemon)
         briefing = Briefing(ledger, routines)
@@ -223,10 +241,11 @@ async def open_host(
 
         health = Health(home, ledger, sandbox, vault, thinker, outbound, policy, connectors, daemon)
         tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare)
-        cards = Cards(ledger, catalog, Editing(ledger, catalog, judge, folders, callouts))
+        cards = Cards(ledger, catalog, Editing(ledger, catalog, judge, folders, scrutiny))
         hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon)
         health.more_checks["channels"] = hub.health
         health.more_checks["recall"] = recall.health
+        health.more_checks["browser"] = browsers.health
         courier = Courier(ledger, hub, daemon)
         setup = Setup(ledger, vault, outbound, forbidden=[home.path, *code])
         models = Models(setup, thinker, vault, outbound, env)
@@ -264,6 +283,7 @@ async def open_host(
             ),
             wallet=WalletOperations(ledger, wallet),
             logins=LoginOperations(ledger, logins),
+            browser=BrowserOperations(ledger, Takeover(ledger, catalog, sessions), tasks, feed),
             channel_routes=hub.routes(),
         )
         stack.enter_context(ledger.listening(folders.spread))
@@ -279,6 +299,7 @@ async def open_host(
         await stack.enter_async_context(recall.running())
         await stack.enter_async_context(forgetting.running())
         await stack.enter_async_context(wallet.running())
+        await stack.enter_async_context(sessions.running())
         await stack.enter_async_context(driver.driving())
         await stack.enter_async_context(keeper.keeping())
         stack.enter_context(operations.suggestions.following())

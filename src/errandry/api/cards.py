@@ -7,13 +7,15 @@ from errandry.api import shapes as s
 from errandry.api.views import card_views
 from errandry.core import arrangements as a
 from errandry.core import events as e
+from errandry.core.browsing.sites import site_of
+from errandry.core.browsing.stakes import SITE_TOOL
 from errandry.core.errors import Conflict, InvalidInput, NotFound
 from errandry.core.extensions.terms import checked_hosts, hosts_in_words
 from errandry.core.grants import Grant, Lasts, Scope
 from errandry.core.http import Url
 from errandry.core.ids import new_id
 from errandry.core.task import Task, task_of
-from errandry.core.tool import Effect, InAccount, InExtension, OverHttp
+from errandry.core.tool import Effect, FromPage, InAccount, InBrowser, InExtension, OverHttp
 from errandry.engine.catalog import Catalog
 from errandry.engine.choice import accounts_for
 from errandry.engine.editing import Editing
@@ -43,18 +45,19 @@ class Cards:
         until, face = self._until(body.lasts, body.until), task.cards[card].body
         items = [item for item in face.items if item.op in chosen] if face else []
         items = [item for item in items if not self._outdated(task, item.op)]
-        scopes = dict.fromkeys(scope for item in items for scope in item.scopes)
-        within = {Lasts.TASK: task.root, Lasts.CHAT: task.chat}.get(body.lasts, "")
-        grants = [Grant(new_id(), scope, body.lasts, within, until) for scope in scopes]
+        scopes = list(dict.fromkeys(scope for item in items for scope in item.scopes))
+        lasts = body.lasts
+        if lasts is Lasts.ONCE:  # The least that a site card gives is the site, for this task.
+            lasts, scopes = Lasts.TASK, [scope for scope in scopes if scope.tool == SITE_TOOL]
+        within = {Lasts.TASK: task.root, Lasts.CHAT: task.chat}.get(lasts, "")
+        grants = [Grant(new_id(), scope, lasts, within, until) for scope in scopes]
         self._ledger.record(
             task.id,
             *(
                 e.Approved(op, task.ops[op].digest) if op in chosen else e.Declined(op)
                 for op in ops
             ),
-            also=[]
-            if body.lasts is Lasts.ONCE
-            else [a.Granted(grant.id, grant) for grant in grants],
+            also=[a.Granted(grant.id, grant) for grant in grants],
         )
         return view
 
@@ -87,8 +90,13 @@ class Cards:
         work = tool.work if tool else None
         if isinstance(work, InAccount) and work.preview and effects == [Effect.UNDOABLE]:
             effects.append(Effect.OUTWARD)  # as an event is when it has guests
-        if tool is None and body.tool != REQUEST_TOOL:
-            names = ", ".join([*self._catalog.tools, REQUEST_TOOL])
+        if body.tool == SITE_TOOL:
+            effects = [Effect.OUTWARD]
+        elif isinstance(work, InBrowser | FromPage) and effects != [Effect.PAYMENT]:
+            if not isinstance(work, FromPage) or work.on_site:
+                raise InvalidInput(f"One grant covers all steps on a site. Grant {SITE_TOOL}.")
+        elif tool is None and body.tool != REQUEST_TOOL:
+            names = ", ".join([*self._catalog.tools, REQUEST_TOOL, SITE_TOOL])
             raise InvalidInput(f"There is no tool {body.tool!r}. The tools are: {names}.")
         if (effect := body.effect or effects[0]) not in effects:
             raise InvalidInput(f"The effect of {body.tool} is {' or '.join(effects)}.")
@@ -105,11 +113,15 @@ class Cards:
             destination, account, effect = self._in_account(work, body, effects)
         elif isinstance(work, InExtension):
             destination, account = _host_of(work, destination), work.account
-        elif "://" in destination or effect is Effect.VISIT or isinstance(work, OverHttp | None):
+        elif (
+            "://" in destination
+            or effect is Effect.VISIT
+            or isinstance(work, OverHttp | FromPage | None)
+        ):
             url = Url.typed(destination)
             if url.target != "/":
                 raise InvalidInput(f"A grant covers a whole site. Name it as {url.origin}.")
-            destination = url.origin
+            destination = site_of(url) if body.tool == SITE_TOOL else url.origin
         scope = Scope(body.tool, effect, destination, account, frozenset(body.sources))
         grant = Grant(new_id(), scope, body.lasts, body.within, self._until(body.lasts, body.until))
         self._ledger.arrange(a.Granted(grant.id, grant))

@@ -13,6 +13,7 @@ from errandry.api.accounts import Accounts
 from errandry.api.activity.operations import Activity
 from errandry.api.agent_hooks import AgentHooks
 from errandry.api.artifacts.operations import Artifacts
+from errandry.api.browser import BrowserOperations
 from errandry.api.cards import Cards
 from errandry.api.chats import Chats
 from errandry.api.devices import Devices
@@ -67,6 +68,7 @@ class Operations:
     imports: Imports
     extensions: Extensions
     agent_hooks: AgentHooks
+    browser: BrowserOperations
     wallet: WalletOperations
     logins: LoginOperations
     channel_routes: list[tuple[str, str, Callable[..., Any]]]
@@ -143,6 +145,7 @@ class Operations:
             *self.agent_hooks.routes(),
             *self.extensions.routes(),
             *self.imports.routes(),
+            *self.browser.routes(),
             *self.wallet.routes(),
             *self.logins.routes(),
             *self.channel_routes,

@@ -96,6 +96,7 @@ class CardItem(Struct, frozen=True, omit_defaults=True):
     why: str
     scopes: tuple[Scope, ...]
     draft: tuple[DraftPart, ...] = ()
+    pictured: bool = False
 
 
 class CardFace(Struct, frozen=True):

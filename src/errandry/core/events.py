@@ -28,7 +28,7 @@ from errandry.core.tool import Effect, Preview
 
 VERSION = 1
 
-Proposer = Literal["model", "errandry", "command", "script", "owner"]
+Proposer = Literal["model", "errandry", "command", "script", "owner", "page"]
 Verdict = Literal["allow", "ask", "deny"]
 Ending = Literal["completed", "failed", "cancelled"]
 
@@ -174,6 +174,10 @@ class ToolsLoaded(Event, frozen=True, tag="tools_loaded"):
     names: tuple[str, ...]
 
 
+class Browsed(Event, frozen=True, tag="browsed"):
+    """The task has a browser from now on, whether or not that is running."""
+
+
 class Resumed(Event, frozen=True, tag="resumed"):
     budget: Budget
 
@@ -235,6 +239,7 @@ class Proposed(Event, frozen=True, tag="proposed"):
     """`by` is who wants it. A "command" is the running operation `parent`, making a request.
 
     A "script" is that operation calling a connector. An "owner" proposal takes `parent` back.
+    A "page" in the browser wants to send something, as a rule because of the step `parent`.
     """
 
     op: str
@@ -382,7 +387,7 @@ TaskEvent = (
     Opened | OwnerSaid | Noted | Replied | ModelFailed | Postponed | Woke | Asked | Labelled
     | Unanswered | Delegated | Mirrored | CalledOff | Returned | Supplied | Compacted | Hooked
     | Limited | ToolsLoaded | Resumed | StopRequested | Ended | Proposed | CardOpened | Reminded
-    | Held | Released | OpEvent
+    | Held | Released | Browsed | OpEvent
 )  # fmt: skip
 ModelCall = Replied | Compacted
 

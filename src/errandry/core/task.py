@@ -115,6 +115,7 @@ class Task:
     op_count: int = 0
     card_count: int = 0
     links_followed: int = 0
+    browsed: bool = False
     made: dict[str, int] = field(default_factory=dict)  # artifact -> its last version from here
 
     # `subtasks` holds the open ones, and `acted` those that have ended with receipts, each with the
@@ -260,7 +261,7 @@ class Task:
                 self.heard = self.owner_spoke = self.seq + 1
                 self.asking = self.by_rote = False
                 for op in self.ops.values():
-                    op.overtaken = op.by in ("model", "script")
+                    op.overtaken = op.by in ("model", "script", "page")
             case e.Noted():
                 self.heard = self.seq + 1
             case e.Replied():
@@ -294,6 +295,8 @@ class Task:
             case e.ToolsLoaded():
                 self.tools = tuple(dict.fromkeys(self.tools + event.names))
                 self._want(event.names[::-1])
+            case e.Browsed():
+                self.browsed = True
             case e.Resumed():
                 self.budget, self.ending, self.failures = event.budget, None, 0
             case e.StopRequested():
@@ -401,12 +404,18 @@ class Task:
             self.cards = {k: card for k, card in self.cards.items() if asked & set(card.ops)}
         if not OPERATION_MOVES[op.phase]:
             del self.ops[op.id]
-            self.heard = self.seq + 1 if op.deadline is not None else self.heard
+            if op.deadline is not None or op.by == "page":
+                self.heard = self.seq + 1
 
 
 def _place_in_line(op: Operation) -> int:
-    """The owner's undo does not wait behind a card, nor a script's call behind its own command."""
-    return 0 if op.by == "owner" else 1 if op.by == "script" and op.phase is not Phase.ASKED else 2
+    """The owner's undo does not wait behind a card, nor a script's call behind its own command.
+
+    What a page waits to send is settled before the model's next step on that page.
+    """
+    if op.by == "page" or (op.by == "script" and op.phase is not Phase.ASKED):
+        return 1
+    return 0 if op.by == "owner" else 2
 
 
 def task_of(item: str) -> str:

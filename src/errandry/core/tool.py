@@ -12,6 +12,8 @@ from typing import Generic, Literal, TypeVar
 from msgspec import Struct
 
 from errandry.core.accounts import Service
+from errandry.core.browsing.stakes import Stakes
+from errandry.core.browsing.steps import Step
 from errandry.core.conversation import Image
 from errandry.core.http import HttpRequest, HttpResponse
 from errandry.core.labels import CLEAN, Labels
@@ -95,7 +97,8 @@ class Preview(Struct, frozen=True, omit_defaults=True):
     the proposed one, and `outward` says that the change would reach other people. No grant
     covers one that `reveals_secret`. `people` is as in a Result. The fingerprint may be a whole
     plan, such as the times that some words came to. The host fills in the `grants` that the call
-    would pass on to a routine, or would stretch.
+    would pass on to a routine, or would stretch. A call of the browser's has `stakes`, and may have
+    a `picture` of the page for its card.
     """
 
     text: str
@@ -106,6 +109,8 @@ class Preview(Struct, frozen=True, omit_defaults=True):
     reveals_secret: bool = False
     people: tuple[tuple[str, str], ...] = ()
     grants: tuple[str, ...] = ()
+    stakes: Stakes | None = None
+    picture: Image | None = None
 
 
 class Finding(Struct, frozen=True):
@@ -250,6 +255,26 @@ class OverHttp(Generic[A]):
     provider: bool = False
 
 
+@dataclass(frozen=True)
+class InBrowser(Generic[A]):
+    """One step in the task's browser. What it makes the page send is a call of its own.
+
+    The `text` of a "pay" step names the card, and its action has the amount.
+    """
+
+    step: Callable[[A], Step]
+
+
+@dataclass(frozen=True)
+class FromPage:
+    """Letting go of a request that waits in the proxy. Its arguments are a `Held`.
+
+    There is one tool for each effect, and one for what is `on_site`: an intermediate step.
+    """
+
+    on_site: bool = False
+
+
 class Given(Struct, frozen=True):
     """The arguments of an extension's tool, which has a JSON schema in place of a type."""
 
@@ -308,7 +333,9 @@ class Tool(Generic[A]):
     It is found at once if the request matches the regex `cue`, and any account it needs is there.
     One tool `reads_attachments`: it is called with the `path` of each file that the owner attaches.
     One `identifies` people for a card: given mail addresses, it gives the arguments to find them.
-    `keywords` help to find it, and are never shown.
+    One `confides` the one-time code behind a reference to the browser, and names its sender in
+    `people`. No model is told of a tool that is `unlisted`, or can call it. `keywords` help to find
+    it, and are never shown.
     """
 
     name: str
@@ -316,7 +343,7 @@ class Tool(Generic[A]):
     args: type[A]
     effect: Effect
     describe: Callable[[A], Action]
-    work: InHost | InCell | InShell[A] | OverHttp[A] | InExtension
+    work: InHost | InCell | InShell[A] | OverHttp[A] | InExtension | InBrowser[A] | FromPage
     labels: Labels = CLEAN
     links: Literal["search", "page", ""] = ""
     loaded: bool = False
@@ -326,3 +353,5 @@ class Tool(Generic[A]):
     timeout: float = 60
     editable: tuple[Editable, ...] = ()
     keywords: str = ""
+    confides: Callable[[str], A] | None = None
+    unlisted: bool = False

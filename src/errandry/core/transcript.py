@@ -315,7 +315,9 @@ class Transcript:
         if event.by == "model" and self._free_slots:
             called = self.calls[event.op] = self._free_slots.popleft()
             self._slots[event.op] = called.place
-        elif event.by == "errandry" and proposal.action:
+        elif event.by == "page" and event.parent in self.calls:  # It completes that call's answer.
+            self._slots[event.op] = self.calls[event.parent].place
+        elif event.by in ("errandry", "page") and proposal.action:
             self._announced[event.op] = proposal.action.summary
         elif event.by == "script" and event.op in self.evidence:
             self._announced[event.op] = f"A command's call of {event.tool} has ended."

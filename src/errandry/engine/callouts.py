@@ -126,6 +126,15 @@ class Callouts:
             return dict.fromkeys(strangers, "") | found
         return {}
 
+    async def confide(self, reference: str) -> Result:
+        """The one-time code or the link that a reference stands for. No model sees it."""
+        tool = next(tool for tool in self._catalog.tools.values() if tool.confides)
+        assert tool.confides
+        assert isinstance(tool.work, InAccount)
+        call = self._catalog.read(tool.name, msgspec.json.encode(tool.confides(reference)).decode())
+        results = await self._in_each(tool.work.function, call, Job("confide"), Plan(), Rights())
+        return next(result for result in results.values() if isinstance(result, Result))
+
     async def _in_each(
         self, function: str, call: StoredCall, job: Job, plan: Plan, rights: Rights
     ) -> dict[str, Result | ErrandryError]:

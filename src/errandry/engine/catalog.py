@@ -133,7 +133,8 @@ class Catalog:
     @property
     def findable(self) -> list[Tool[Any]]:
         """Those that any task may be told of. Even the name of an extension's is foreign text."""
-        return [tool for tool in self.tools.values() if not isinstance(tool.work, InExtension)]
+        ours = (tool for tool in self.tools.values() if not isinstance(tool.work, InExtension))
+        return [tool for tool in ours if not tool.unlisted]
 
     def offers(
         self, found: tuple[str, ...], only: tuple[str, ...] = (), labels: Labels = CLEAN
@@ -167,7 +168,8 @@ class Catalog:
     def propose(self, op: str, name: str, arguments: str) -> list[e.TaskEvent]:
         """The record of the model's call. One that cannot be understood fails at once."""
         kept = arguments[:MAX_ARGUMENT_CHARS]
-        if name not in self.tools:  # The made-up name is the model's text, so it goes in the body.
+        if name not in self.tools or self.tools[name].unlisted:
+            # The made-up name is the model's text, so it goes in the body.
             return [proposed(op, "", kept, Action(name[:100]), twin=digest(name, kept))]
         labels = _wording(self.tools[name])  # Even a refusal may quote its declaration.
         try:

@@ -8,7 +8,6 @@ from errandry.core.operation import Operation, Phase
 from errandry.core.task import Task
 from errandry.core.tool import Action, Effect, InHost
 from errandry.engine import setbacks
-from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog, StoredCall
 from errandry.engine.effects import Effects
 from errandry.engine.folders import Folders, Mounted
@@ -27,12 +26,11 @@ class Dispatch:
         catalog: Catalog,
         judge: Judge,
         folders: Folders,
-        callouts: Callouts,
+        scrutiny: Scrutiny,
         effects: Effects,
     ) -> None:
         self._ledger, self._catalog, self._judge = ledger, catalog, judge
-        self._folders, self._effects = folders, effects
-        self._scrutiny = Scrutiny(ledger, judge, callouts)
+        self._folders, self._scrutiny, self._effects = folders, scrutiny, effects
 
     async def take(self, task: Task, op: Operation) -> None:
         """Move the call whose turn it is: preview it, deny it, ask about it, or start it."""

@@ -15,7 +15,6 @@ from errandry.core.grants import Lasts
 from errandry.core.operation import Operation, Phase
 from errandry.core.task import Task, task_of
 from errandry.engine import drafts
-from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog, StoredCall, digest
 from errandry.engine.folders import Folders
 from errandry.engine.judge import Judge, Judged
@@ -28,10 +27,10 @@ _LOOK_AGAIN = Decision("ask", "edited", "You have edited it.", offers=(Lasts.ONC
 
 class Editing:
     def __init__(
-        self, ledger: Ledger, catalog: Catalog, judge: Judge, folders: Folders, callouts: Callouts
+        self, ledger: Ledger, catalog: Catalog, judge: Judge, folders: Folders, scrutiny: Scrutiny
     ) -> None:
         self._ledger, self._catalog, self._judge, self._folders = ledger, catalog, judge, folders
-        self._scrutiny = Scrutiny(ledger, judge, callouts)
+        self._scrutiny = scrutiny
 
     async def edit(self, card: str, item: e.CardItem, values: Mapping[str, str]) -> str:
         """Returns the new card, or the same one if the values change nothing."""

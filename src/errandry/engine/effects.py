@@ -20,7 +20,9 @@ from errandry.core.operation import Operation, Phase
 from errandry.core.task import Task, task_of
 from errandry.core.tool import (
     Effect,
+    FromPage,
     Given,
+    InBrowser,
     InCell,
     InExtension,
     InHost,
@@ -32,6 +34,7 @@ from errandry.core.tool import (
 )
 from errandry.egress.dial import NotSent
 from errandry.engine import setbacks
+from errandry.engine.browsing.calls import Browsing
 from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog, StoredCall
 from errandry.engine.desk import TaskDesk
@@ -70,12 +73,14 @@ class Effects:
         callouts: Callouts,
         routines: Routines,
         memories: Memories,
+        browsing: Browsing,
         gate: Callable[[str, str], Gate],
         page_size: Callable[[bool], int],
     ) -> None:
         self._ledger, self._catalog, self._folders = ledger, catalog, folders
         self._runners, self._gate, self._page_size = runners, gate, page_size
         self._callouts, self._routines, self._memories = callouts, routines, memories
+        self._browsing = browsing
         self._running: dict[str, _Running] = {}
 
     def running(self, task_id: str | None = None) -> list[str]:
@@ -160,6 +165,8 @@ class Effects:
             events: list[e.TaskEvent] = [replace(done, made=made)]
         except (Exception, asyncio.CancelledError) as error:
             events = self._failure(self._ledger.task(task_of(op.id)).ops[op.id], call, error)
+        if isinstance(call.tool.work, InBrowser | FromPage):
+            events += self._browsing.sequel(op, events[0])
         try:
             self._ledger.record(task_of(op.id), *events, also=also)
         except ErrandryError as error:  # It stays `started`, and is recovered as after a crash.
@@ -187,6 +194,8 @@ class Effects:
             gate = self._gate(op.id, op.tool)
             result, url = await self._runners.over_http(work, call, Job(op.id), gate)
             return result, "" if work.provider else str(url)
+        if isinstance(work, InBrowser | FromPage):
+            return await self._browsing.work(op, call)
         if isinstance(work, InExtension):
             return await work.run(op.id, Given(call.arguments)), ""
         if isinstance(work, InHost):

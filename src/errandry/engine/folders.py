@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -148,6 +149,20 @@ class Folders:
         for key in got.reads:
             got.labels |= self._ledger.standing.folders.get(key, CLEAN)
         return got
+
+    def own_files(self, task: Task) -> Plan:
+        """Those of a task and of the turns before it, read-only. They bring no new labels."""
+        earlier = (Mount(self.of_task(one), f"/earlier/{one}") for one in task.earlier)
+        return Plan((Mount(self._sandbox.own(self.of_task(task.id)), "/work"), *earlier), "/work")
+
+    def deliver(self, task_id: str, name: str, data: bytes) -> str:
+        """Put a download in a task's folder. Returns its path there."""
+        name = re.sub(r"[^\w .,()+-]+", "_", name)[-60:].lstrip(". -") or "download"
+        self._sandbox.own(self.of_task(task_id))
+        with tempfile.NamedTemporaryFile(dir=self._root) as file:
+            file.write(data)
+            file.flush()
+            return f"/work/{self.attach(task_id, name, Path(file.name))}"
 
     def to_look_at(self, paths: Iterable[str]) -> Mounted:
         """What a check's cell sees: the toolbox and these folders, all read-only."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from errandry.core import arrangements as a
 from errandry.core import events as e
+from errandry.core.browsing.stakes import SITE_TOOL
 from errandry.core.extensions.terms import ANY_HOST
 from errandry.core.goals.goal import ANY_GOAL, served_goal
 from errandry.core.grants import ANY_SOURCE, Grant, Lasts, Scope
@@ -25,6 +26,10 @@ from errandry.sentinel.policy import Policy
 
 REMIND_SECONDS = 86400
 
+_SITE_CARD = (
+    "A yes lets this task open, type, sign in and take steps on {}. A final submit or a payment"
+    " asks apart."
+)
 _ORIGINS: dict[Seen, str] = {
     "typed": "you typed it",
     "search": "from search results",
@@ -185,13 +190,16 @@ class Judge:
             before += [("It is", steered.terms.errand or steered.terms.title)] if steered else []
             held = map(self._ledger.standing.grants.get, one.preview.grants if one.preview else ())
             scopes = [*map(Scope.of, one.action.needs), *(grant.scope for grant in held if grant)]
+            sites = (scope.destination for scope in one.decision.scopes if scope.tool == SITE_TOOL)
+            after += [("Site card", _SITE_CARD.format(site)) for site in sites]
             return (*before, *one.action.content, *after, *map(allowance, scopes))
 
         def allowance(scope: Scope) -> tuple[str, str]:
             to = f" to {scope.destination} ({destination(scope.destination).origin})"
             where = f" in {scope.account}" * bool(scope.account) + to * bool(scope.destination)
             anything = ", whatever the run has read" * (ANY_SOURCE in scope.sources)
-            return "Without asking", scope.tool + where + anything
+            tool = "work in the browser, short of a final step," * (scope.tool == SITE_TOOL)
+            return "Without asking", (tool or scope.tool) + where + anything
 
         items = tuple(
             e.CardItem(
@@ -202,6 +210,7 @@ class Judge:
                 one.decision.reason,
                 one.decision.scopes,
                 draft_of(one.call, one.action) if one.call else (),
+                bool(one.preview and one.preview.picture),
             )
             for one in asked
         )

@@ -9,8 +9,9 @@ from errandry.core import events as e
 from errandry.core.errors import ErrandryError
 from errandry.core.operation import Operation
 from errandry.core.task import Task
-from errandry.core.tool import Effect, Finding, InAccount, InCell, Publishing
+from errandry.core.tool import Effect, Finding, FromPage, InAccount, InBrowser, InCell, Publishing
 from errandry.engine import setbacks
+from errandry.engine.browsing.calls import Browsing
 from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog
 from errandry.engine.folders import Folders
@@ -21,10 +22,15 @@ MAX_STARTS = 3
 
 class Recovery:
     def __init__(
-        self, ledger: Ledger, catalog: Catalog, folders: Folders, callouts: Callouts
+        self,
+        ledger: Ledger,
+        catalog: Catalog,
+        folders: Folders,
+        callouts: Callouts,
+        browsing: Browsing,
     ) -> None:
         self._ledger, self._catalog = ledger, catalog
-        self._folders, self._callouts = folders, callouts
+        self._folders, self._callouts, self._browsing = folders, callouts, browsing
 
     def recover(self, task: Task, op: Operation) -> None:
         """Record that nothing is carrying out a started operation any more."""
@@ -58,6 +64,10 @@ class Recovery:
             finding = Finding("repeat", "An undo can safely be done again.")
         elif patient and not op.marked:
             finding = Finding("unsent", "Nothing had been done.")
+        elif tool and isinstance(tool.work, InBrowser | FromPage):
+            finding = await self._browsing.look_up(op)
+            # An approval yields one credential, so a payment is never started twice.
+            spent, patient = spent or op.effect is Effect.PAYMENT, True
         elif tool and isinstance(tool.work, InCell) and tool.work.lookup:
             try:
                 call = self._catalog.stored(op, self._ledger.transcript(task.id))

@@ -64,15 +64,18 @@ class Script:
 
     def _tools(self) -> list[dict[str, str]]:
         return [
-            {**msgspec.structs.asdict(self._catalog.offer(name)), "attaches": tool.work.attaches}
-            for name, tool in self._catalog.tools.items()
+            {
+                **msgspec.structs.asdict(self._catalog.offer(tool.name)),
+                "attaches": tool.work.attaches,
+            }
+            for tool in self._catalog.findable
             if isinstance(tool.work, InAccount)
         ]
 
     def _propose(self, request: _Request, files: list[int]) -> str:
         """Returns the operation: a new one, or the same call if that is waiting already."""
         tool, arguments = self._catalog.tools.get(request.tool), request.arguments
-        if tool is None or not isinstance(tool.work, InAccount):
+        if tool is None or tool.unlisted or not isinstance(tool.work, InAccount):
             raise InvalidInput(f"There is no connector tool {request.tool[:80]!r}.")
         self._calls += 1
         self._argued += len(msgspec.json.encode(arguments))

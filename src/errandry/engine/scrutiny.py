@@ -5,9 +5,21 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from errandry.core import events as e
+from errandry.core.browsing.sites import site_of, source_of
+from errandry.core.labels import Labels
 from errandry.core.operation import Operation
 from errandry.core.task import Task, task_of
-from errandry.core.tool import Effect, InCell, InExtension, InHost, OverHttp, Preview
+from errandry.core.tool import (
+    Effect,
+    FromPage,
+    InBrowser,
+    InCell,
+    InExtension,
+    InHost,
+    OverHttp,
+    Preview,
+)
+from errandry.engine.browsing.calls import Browsing
 from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import StoredCall
 from errandry.engine.folders import Mounted
@@ -18,16 +30,23 @@ from errandry.sentinel.decide import Case
 
 def has_preview(call: StoredCall) -> bool:
     work = call.tool.work
+    if isinstance(work, InBrowser | FromPage):
+        return call.tool.effect is not Effect.READ
     return (isinstance(work, InCell | InHost) and bool(work.preview)) or bool(call.action.steers)
 
 
 class Scrutiny:
-    def __init__(self, ledger: Ledger, judge: Judge, callouts: Callouts) -> None:
+    def __init__(
+        self, ledger: Ledger, judge: Judge, callouts: Callouts, browsing: Browsing
+    ) -> None:
         self._ledger, self._judge, self._callouts = ledger, judge, callouts
+        self._browsing = browsing
 
     async def previewed(
         self, op: Operation, call: StoredCall, mounted: Mounted, as_of: float | None = None
     ) -> e.Previewed:
+        if isinstance(call.tool.work, InBrowser | FromPage):
+            return e.Previewed(op.id, await self._browsing.preview(op, call))
         assert isinstance(call.tool.work, InCell | InHost)
         preview = Preview("", "")
         if function := call.tool.work.preview:
@@ -60,6 +79,14 @@ class Scrutiny:
         elif isinstance(work, InExtension):
             labels = work.unknown_to_it(task.labels | call.labels)
             case = Case(op.tool, op.effect, labels=labels, extension=work)
+        elif preview and (stakes := preview.stakes):
+            # What a site has shown the task is no secret from that same site.
+            sites = {source_of(site_of(to)) for to in call.shown(preview).destinations}
+            case = Case(
+                op.tool, op.effect, labels=Labels(task.labels.private - sites, untrusted=True),
+                method=stakes.method, fixed_headers=True, reveals_secret=preview.reveals_secret,
+                stakes=stakes,
+            )  # fmt: skip
         else:
             seen, labels = preview or Preview("", ""), task.labels | mounted.labels
             case = Case(
@@ -73,7 +100,7 @@ class Scrutiny:
             )
         action = call.shown(preview)
         decision = self._judge.decide(
-            task, op.id, twin, action, case, typed=typed, granted=not op.edited
+            task, op.id, twin, action, case, case.stakes.seen or None, typed, not op.edited
         )
         return Judged(op.id, op.digest, action, decision, preview, call, typed)
 

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from errandry.core.browsing.sites import site_of
+from errandry.core.browsing.stakes import SITE_TOOL, Stakes
 from errandry.core.events import Verdict
 from errandry.core.grants import Grant, Lasts, Scope
 from errandry.core.http import Url
@@ -51,6 +55,7 @@ class Case:
     paid: tuple[Money, ...] = ()
     links_followed: int = 0
     extension: InExtension | None = None
+    stakes: Stakes = Stakes()  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -106,14 +111,20 @@ def _judge(
     def grantable(kind: Lasts) -> bool:
         return policy.permits("run", case.tool, {**context, "grant": kind.value})[0]
 
-    scope = Scope(case.tool, effect, target.site, case.account, case.labels.private)
+    scope = wanted = Scope(case.tool, effect, target.site, case.account, case.labels.private)
+    if case.stakes.on_site:
+        wanted = Scope(SITE_TOOL, Effect.OUTWARD, site_of(target.address))
+        scope = replace(wanted, sources=case.labels.private)
+        wanted = scope if case.stakes.discloses else wanted
     for grant in sorted(grants, key=lambda grant: grant.lasts is Lasts.ONCE):
-        if grant.scope.covers(scope) and grantable(grant.lasts):
+        if grant.scope.covers(wanted) and grantable(grant.lasts):
             return Decision("allow", "granted", f"Grant {grant.id} covers it.", grants=(grant,))
 
     rule = run_rule or ask_rule
     offers = tuple(kind for kind in Lasts if kind is Lasts.ONCE or grantable(kind))
-    return Decision("ask", rule.id, rule.reason, scopes=(scope,), offers=offers)
+    # A site card's yes lasts for the task, so it has no scope if no such grant would count.
+    scopes = () if case.stakes.on_site and Lasts.TASK not in offers else (scope,)
+    return Decision("ask", rule.id, rule.reason, scopes=scopes, offers=offers)
 
 
 def _context(case: Case, effect: Effect, target: Target) -> Context:
@@ -139,6 +150,10 @@ def _context(case: Case, effect: Effect, target: Target) -> Context:
         "reveals_secret": case.reveals_secret,
         "extension": case.extension is not None,
         "unclassed": case.extension is not None and case.extension.unclassed,
+        "on_site": case.stakes.on_site,
+        "signed_in": case.stakes.signed_in,
+        "signs_in": case.stakes.signs_in,
+        "risk": case.stakes.risk,
         "read_only": case.limits.read_only,
         "no_pay": case.limits.no_pay,
         "within_total": case.limits.admits(case.paid, case.amount),

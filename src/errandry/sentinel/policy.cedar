@@ -12,7 +12,7 @@
 @reason("This task is limited to read_only.")
 forbid (principal, action, resource)
 when {
-    context.read_only &&
+    context.read_only && !context.signs_in &&
     ["install", "minor", "undoable", "outward", "payment"].contains(context.effect)
 };
 
@@ -68,6 +68,29 @@ forbid (principal, action == Action::"run", resource)
 when {
     context.extension && context.effect == "minor" && context.destination != "" &&
     context.private && context.grant == ""
+};
+
+@id("high-risk")
+@reason("The form is about payment, identity, a password or the way back into an account.")
+forbid (principal, action == Action::"run", resource)
+when { context.risk != "" };
+
+@id("signed-in")
+@reason("It is final, and is sent in your name from a site where you are signed in.")
+forbid (principal, action == Action::"run", resource)
+when { context.signed_in && context.effect == "outward" && !context.on_site };
+
+@id("sign-in")
+@reason("It signs in as you.")
+forbid (principal, action == Action::"run", resource)
+when { context.signs_in && context.seen != "typed" && context.grant == "" };
+
+@id("signed-in-step")
+@reason("It acts in your name, which only a grant for one task can cover.")
+forbid (principal, action == Action::"run", resource)
+when {
+    context.signed_in && context.effect == "outward" &&
+    ["chat", "until", "always"].contains(context.grant)
 };
 
 // Go ahead.
@@ -129,6 +152,11 @@ when { context.unclassed };
 @reason("The task has read private data, and this request could carry some of it out.")
 permit (principal, action == Action::"ask", resource)
 when { context.effect == "visit" };
+
+@id("site-step")
+@reason("It changes something on this site, on the way to a final step.")
+permit (principal, action == Action::"ask", resource)
+when { context.on_site };
 
 @id("untrusted-change")
 @reason("The task has read text by someone else, which may have steered this change.")

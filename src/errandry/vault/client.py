@@ -1,5 +1,6 @@
 """The host's handle on the vault process, which runs only while it is in use."""
 
+import time
 from pathlib import Path
 
 import msgspec
@@ -17,7 +18,7 @@ class Vault:
         sandbox.own(folder).chmod(0o700)
         plan = Plan((Mount(folder, FOLDER, writable=True),))
         self._peer = Peer(sandbox, _ROLE, plan, idle_seconds=300)
-        self._passphrase = passphrase
+        self._folder, self._passphrase = folder, passphrase
 
     async def unlock(self) -> None:
         await self._call("unlock")
@@ -34,6 +35,11 @@ class Vault:
 
     async def remove(self, name: str) -> None:
         await self._call("remove", name=name)
+
+    def untouched(self, prefix: str, seconds: float) -> list[str]:
+        """The names that begin so, and were last stored longer ago than that."""
+        files, before = self._folder.glob(f"{prefix.encode().hex()}*.secret"), time.time() - seconds
+        return [bytes.fromhex(one.stem).decode() for one in files if one.stat().st_mtime < before]
 
     async def certify(self, host: str = "") -> bytes:
         """A key and chain for `host`, or without one, the authority's own certificate."""

@@ -34,7 +34,7 @@ def passages(task: str, events: Iterable[tuple[int, e.TaskEvent]]) -> Iterator[P
                 yield Passage(here, "A note", _whole(note))
             case e.Replied(body=e.Exchange(turn=turn)) if turn.text.strip():
                 yield Passage(here, "You said", turn.text)
-            case e.Proposed() if event.by in ("model", "errandry") or _told_of(event):
+            case e.Proposed() if event.by in ("model", "errandry", "page") or _told_of(event):
                 shown[event.op] = event.tool
                 if event.body and event.by == "model":
                     yield Passage(

@@ -1,6 +1,8 @@
 """The owner's logins to sites: a password for one origin, and the cookies of its whole site."""
 
+import asyncio
 import contextlib
+from collections.abc import Awaitable, Callable
 
 import msgspec
 
@@ -11,10 +13,13 @@ from errandry.core.errors import ErrandryError
 from errandry.ledger.ledger import Ledger
 from errandry.vault.client import Vault
 
+MAX_ORIGIN_CHARS = 115  # so that its file in the vault has a name
+
 
 class Logins:
     def __init__(self, ledger: Ledger, vault: Vault) -> None:
         self._ledger, self._vault = ledger, vault
+        self.before_sign_out: Callable[[str], Awaitable[None]] = lambda _: asyncio.sleep(0)
 
     def at(self, site: str) -> list[a.LoginKept]:
         return [one for one in self._ledger.standing.logins.values() if site_of(one.origin) == site]
@@ -25,10 +30,15 @@ class Logins:
             await self._vault.store(f"login {origin}", origin, password)
         self._ledger.arrange(a.LoginKept(origin, bool(password), user))
 
+    def keep_session(self, origin: str) -> None:
+        """The owner has signed in by hand, so the site's cookies are to be kept."""
+        if len(origin) <= MAX_ORIGIN_CHARS and not self.at(site_of(origin)):
+            self._ledger.arrange(a.LoginKept(origin, body=""))
+
     async def drop(self, origin: str) -> None:
-        await self._vault.remove(f"login {origin}")
-        await self.sign_out(site_of(origin))
         self._ledger.arrange(a.LoginDropped(origin))
+        await self.sign_out(site_of(origin))
+        await self._vault.remove(f"login {origin}")
 
     async def password(self, origin: str) -> str:
         return await self._vault.release(f"login {origin}", origin)
@@ -44,4 +54,5 @@ class Logins:
             await self._vault.store(f"jar {site}", site, msgspec.json.encode(jar).decode())
 
     async def sign_out(self, site: str) -> None:
+        await self.before_sign_out(site)
         await self._vault.remove(f"jar {site}")

@@ -29,6 +29,11 @@ class Arguments(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     account: str = ""
 
 
+class Secret(Arguments, frozen=True):
+    id: str
+    number: int
+
+
 class Search(Arguments, frozen=True):
     query: Annotated[str, Meta(description='Words, or "a phrase", that must all occur')] = ""
     sender: Annotated[str, Meta(description="Name or address")] = field(default="", name="from")

@@ -1,5 +1,6 @@
 """The mail tools, and what each call would do."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -52,6 +53,12 @@ def _arrivals(args: a.Arrivals) -> Action:
         if text.strip()
     ]
     return Action(" ".join(["new mail", *words]), account=args.account)
+
+
+def _secret(reference: str) -> a.Secret:
+    if not (found := re.search(r"([0-9a-z.]{1,40})#([0-9]{1,6})", reference)):
+        raise InvalidInput("Give the code's reference as the mail shows it, like ref:ID#1.")
+    return a.Secret(found[1], int(found[2]))
 
 
 def _one(verb: str, text: str) -> Action:
@@ -219,6 +226,16 @@ TOOLS = (
         work=_reads("reading:read"),
         cue=_READING,
         timeout=_TIMEOUT,
+    ),
+    Tool(
+        name="mail_code",
+        description="",
+        args=a.Secret,
+        effect=Effect.READ,
+        describe=lambda args: _one("Take a code from", args.id),
+        work=_reads("confiding:confide"),
+        confides=_secret,
+        unlisted=True,
     ),
     Tool(
         name="mail_thread",

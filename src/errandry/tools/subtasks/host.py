@@ -4,7 +4,10 @@ from errandry.core.desk import Desk
 from errandry.core.tool import Result
 from errandry.tools.subtasks.spec import Brief
 
-_READING_THE_WEB = ("web_search", "web_fetch", "read_result")
+_READING_THE_WEB = (
+    "web_search", "web_fetch", "read_result", "browser_open", "browser_read", "browser_find",
+    "browser_click", "browser_type", "browser_select",
+)  # fmt: skip
 
 
 def delegate(args: Brief, desk: Desk) -> Result:

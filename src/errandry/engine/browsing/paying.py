@@ -1,0 +1,226 @@
+"""A checkout: its card, one credential for the approved total, and the search for a lost order."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+from decimal import Decimal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from errandry.core import events as e
+from errandry.core.browsing.amounts import count_of
+from errandry.core.browsing.sights import Checkout, Control, Sight
+from errandry.core.browsing.sites import site_of
+from errandry.core.browsing.stakes import Stakes
+from errandry.core.browsing.steps import Filling, Place, Step
+from errandry.core.browsing.weighing import Weight
+from errandry.core.browsing.writes import Write
+from errandry.core.errors import ErrandryError, ToolError
+from errandry.core.http import Url
+from errandry.core.limits import Money
+from errandry.core.quoting import named, one_line
+from errandry.core.task import task_of
+from errandry.core.tool import Action, Finding, Preview
+from errandry.egress.client import Incoming, Interrupted
+from errandry.engine.browsing import sending
+from errandry.engine.browsing.session import Session
+from errandry.engine.browsing.sessions import Sessions
+from errandry.engine.browsing.valve import Permit, in_doubt
+from errandry.engine.wallet.wallet import Wallet
+from errandry.ledger.ledger import Ledger
+
+_ORDERS = "orders"  # the mark of how often the list of orders had this total before
+_UNSAID = "The page does not say."
+_ON_FILE = "What the merchant has on file. Errandry checks the total on the page, and no more."
+_PAYMENT_REQUIRED = 402
+
+
+class Order(Struct, frozen=True):
+    """What the owner approves. `source` is empty if the page asks for no card."""
+
+    place: Place
+    merchant: str
+    amount: Money
+    checkout: Checkout
+    source: str
+
+
+@dataclass
+class Paying:
+    ledger: Ledger
+    wallet: Wallet
+
+    async def preview(self, session: Session, step: Step, amount: Money) -> Preview:
+        control, checkout = await _read(session, step)
+        if not checkout.total:
+            raise ToolError(
+                "This page shows no single total, so nothing can be approved. Go on to the page"
+                " that does, or use browser_hand_over."
+            )
+        if not _is_total(checkout, amount):
+            raise ToolError(f"The page's total is {named(checkout.total_text, 80)}, not {amount}.")
+        merchant = Url.parse(control.url).origin
+        source = self.wallet.source(step.text, amount) if checkout.card_origins else None
+        content = [
+            ("Merchant", one_line(checkout.merchant, 200) or merchant),
+            ("Items", "\n".join(checkout.items) or _UNSAID),
+            ("Total", f"{amount} (the page says {named(checkout.total_text, 80)})"),
+            ("Shipping", checkout.shipping or _UNSAID),
+            ("Returns", checkout.returns or _UNSAID),
+            ("Pays with", source.words if source else _ON_FILE),
+        ]
+        if others := [origin for origin in checkout.card_origins if origin != merchant]:
+            content.append(("Card goes to", "\n".join(others)))
+        if filled := [f"{label}: {value}" for label, value in control.fields if value]:
+            content.append(("Form", "\n".join(filled)))
+        order = Order(control.place, merchant, amount, checkout, source.name if source else "")
+        return Preview(
+            "",
+            msgspec.json.encode(order).decode(),
+            action=Action(
+                f"Pay {amount} to {merchant}", (merchant,), tuple(content), amount=amount
+            ),
+            stakes=Stakes(signed_in=site_of(merchant) in session.memo.signed_in, method="POST"),
+            picture=sending.image_of(await session.browser.picture()),
+        )
+
+    async def pay(self, session: Session, op: str, key: str, step: Step, order: Order) -> Sight:
+        """Raises ToolError only if no order has left, or the payment was declined."""
+        step = replace(step, text="", place=order.place)
+        control = await _unchanged(session, step, order)
+        await self._count_orders(session, op, order)
+        mark, raised = sending.marking(self.ledger, op), list[Write]()
+
+        def before(write: Write) -> None:
+            if raised or write.asks_more_than(order.amount.amount):
+                raised.append(write)
+                raise ToolError("It asks for more than was approved.")
+            mark(write)
+
+        permit, early = Permit(Weight.PAYMENT, before), 0
+        try:
+            async with session.valve.permitting(permit):
+                if order.source:
+                    await self._fill(session, key, step, order, control)
+                    control = await _unchanged(session, step, order)
+                early = len(permit.sent)  # Card fields may call home while they are filled.
+                with session.pressing(step, replace(control, intent="pay")):
+                    sight = await self._press(session, step, permit, raised, early)
+            return _outcome(permit, early, raised, sight)
+        except ToolError:
+            await self.wallet.void(key)
+            raise
+        finally:
+            if len(permit.sent) > early:
+                session.forget_page()
+            await _clear(session)
+
+    async def look_for(self, sessions: Sessions, op: str, order: Order) -> Finding:
+        """An order with this total that was not in the owner's list of orders before."""
+        before = self.ledger.transcript(task_of(op)).marks.get(op, {}).get(_ORDERS)
+        if before is None:
+            return Finding("unsure", "The checkout had no link to a list of orders to look at.")
+        async with sessions.using(task_of(op), page=False) as session:
+            now = await _orders(session, order)
+        if now > int(before):
+            return Finding(
+                "happened", f"{order.checkout.orders} has a new order of {order.amount}."
+            )
+        return Finding(
+            "unsure", f"{order.checkout.orders} shows no new order of {order.amount} yet."
+        )
+
+    async def _count_orders(self, session: Session, op: str, order: Order) -> None:
+        if site_of(order.checkout.orders) == site_of(order.merchant):
+            with contextlib.suppress(ToolError):
+                count = await _orders(session, order)
+                self.ledger.record(task_of(op), e.Marked(op, _ORDERS, str(count)))
+
+    async def _fill(
+        self, session: Session, key: str, step: Step, order: Order, control: Control
+    ) -> None:
+        host = Url.parse(order.merchant).host
+        card = await self.wallet.issue(order.source, key, host, order.amount)
+        await session.hide(card.number)
+        with session.pressing(step, replace(control, intent="look")):
+            await session.browser.fill_card(step, Filling(order.checkout.card_origins, card=card))
+
+    async def _press(
+        self,
+        session: Session,
+        step: Step,
+        permit: Permit,
+        raised: list[Write],
+        early: int,
+    ) -> Sight | None:
+        await session.browser.act(step)
+        await sending.until_stirred(session, lambda: raised or len(permit.sent) > early)
+        sight, count = None, -1
+        while count < len(permit.sent):  # A token is fetched first, and then the order follows.
+            count, earlier = len(permit.sent), sight
+            sight = await sending.aftermath(session, permit)
+            if earlier and sight and earlier.document == sight.document:
+                sight = replace(sight, text=f"{earlier.text}\n{sight.text}")
+        return sight
+
+
+def _outcome(permit: Permit, early: int, raised: list[Write], sight: Sight | None) -> Sight:
+    ended = [(one, one.outcome.result()) for one in list(permit.sent.values())[early:]]
+    if doubts := [outcome for _, outcome in ended if in_doubt(outcome)]:
+        said = f"The server answered {doubts[0].status}." if isinstance(doubts[0], Incoming) else ""
+        raise Interrupted(said or str(doubts[0]))
+    if raised:
+        raise ToolError("Not paid: the page tried to charge more than the approved total.")
+    replies = [(one, reply) for one, reply in ended if isinstance(reply, Incoming)]
+    if not replies:
+        raise ToolError(f"Not paid: the page sent no order.\n{sight.text if sight else ''}")
+    refusals = (
+        reply
+        for one, reply in replies
+        if reply.status == _PAYMENT_REQUIRED or (one.write.navigates and reply.rejected)
+    )
+    refusal = next(refusals, None)
+    rejected = refusal is not None or all(reply.rejected for _, reply in replies)
+    return sending.told(sight, refusal or replies[-1][1], rejected)
+
+
+async def _read(session: Session, step: Step) -> tuple[Control, Checkout]:
+    return await session.browser.examine(step), await session.browser.checkout(step)
+
+
+async def _unchanged(session: Session, step: Step, order: Order) -> Control:
+    void = "Not paid, and the approval is void:"
+    try:
+        control, now = await _read(session, step)
+    except ToolError as error:
+        raise ToolError(f"{void} the checkout is not there any more. {error}") from None
+    if not _is_total(now, order.amount):
+        raise ToolError(f"{void} the total is now {named(now.total_text or 'unclear', 80)}.")
+    same_places = site_of(control.url) == site_of(order.merchant) and set(now.card_origins) <= set(
+        order.checkout.card_origins
+    )
+    if now.items != order.checkout.items or not same_places:
+        raise ToolError(f"{void} the order has changed. Look at the page.")
+    return control
+
+
+def _is_total(checkout: Checkout, amount: Money) -> bool:
+    with contextlib.suppress(ArithmeticError):
+        known = not checkout.currencies or amount.currency in checkout.currencies
+        return known and Decimal(checkout.total) == amount.amount
+    return False
+
+
+async def _orders(session: Session, order: Order) -> int:
+    return count_of(str(order.amount.amount), await session.browser.peek(order.checkout.orders))
+
+
+async def _clear(session: Session) -> None:
+    """No card stays in a page. One that cannot be emptied is closed."""
+    try:
+        await session.browser.clear_card()
+        await session.keep()
+    except (ErrandryError, asyncio.CancelledError):
+        await session.close()

@@ -1,0 +1,174 @@
+"""The tasks' browsers: started on need, started again after a crash, and closed when idle."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+
+import msgspec
+
+from errandry.cell.launch import Sandbox
+from errandry.cell.worker import Order
+from errandry.core import events as e
+from errandry.core.browsing.steps import File, Step
+from errandry.core.errors import ErrandryError, ToolError
+from errandry.core.tool import Job
+from errandry.engine.browsing.cell import Browsers
+from errandry.engine.browsing.memos import Memos
+from errandry.engine.browsing.session import GATHER_SECONDS, Session
+from errandry.engine.browsing.traffic import Traffic
+from errandry.engine.browsing.valve import Valve
+from errandry.engine.folders import Folders
+from errandry.engine.workers import run_worker
+from errandry.ledger.ledger import Ledger
+
+AT_ONCE = 3
+TAKEOVER_SECONDS = 900
+_READ_SECONDS = 60
+_TAKEN = "The owner has taken the browser over. Wait until they hand it back."
+
+log = logging.getLogger(__name__)
+
+
+class Sessions:
+    """`on_parked` hears of a request that has come to wait while no step was under way."""
+
+    def __init__(
+        self, browsers: Browsers, traffic: Traffic, memos: Memos, folders: Folders, sandbox: Sandbox
+    ) -> None:
+        self._ledger: Ledger = memos.ledger
+        self._browsers, self._traffic, self._memos = browsers, traffic, memos
+        self._folders, self._sandbox = folders, sandbox
+        self.open: dict[str, Session] = {}
+        self.on_parked: Callable[[str], None] = lambda _: None
+        self._admitting, self._changed = asyncio.Lock(), asyncio.Event()
+        memos.logins.before_sign_out = self._close_signed_in
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        closing = asyncio.create_task(self._close_unused())
+        try:
+            with self._ledger.listening(self._hear):
+                yield
+        finally:
+            closing.cancel()
+            await asyncio.gather(closing, return_exceptions=True)
+            await asyncio.gather(*(session.close() for session in self.open.values()))
+
+    @contextlib.asynccontextmanager
+    async def using(
+        self, task_id: str, page: bool = True, owner: bool = False
+    ) -> AsyncIterator[Session]:
+        """A task's browser, running and to oneself. With `page`, it shows what it last showed."""
+        while True:
+            session = await self._session(task_id)
+            async with session.lock:
+                if self.open.get(task_id) is not session:
+                    continue
+                try:
+                    await self._make_ready(session, page, owner)
+                    yield session
+                finally:
+                    session.used_at = time.monotonic()
+                    self._changed.set()
+                return
+
+    async def signed_in(self, task_id: str) -> frozenset[str]:
+        """Without starting anything."""
+        live = self.open.get(task_id)
+        return (live.memo if live else await self._memos.of(self._ledger.task(task_id))).signed_in
+
+    async def _make_ready(self, session: Session, page: bool, owner: bool) -> None:
+        if not (session.running and session.running.alive):
+            await session.close()
+            await self._memos.sweep()
+            browser = await self._browsers.start(session.valve.admit, session.valve.say)
+            await session.adopt(browser)
+        if session.valve.hands == "owner" and not owner:
+            raise ToolError(_TAKEN)
+        if page and not session.url:
+            await session.rebuild()
+
+    async def _session(self, task_id: str) -> Session:
+        if task_id in self.open:
+            return self.open[task_id]
+        async with self._admitting:
+            while task_id not in self.open and len(self.open) >= AT_ONCE:
+                if spare := min(self._idle(), key=_claim_to_stay, default=None):
+                    await self._close(spare)
+                else:
+                    await asyncio.sleep(1)
+            if task_id not in self.open:
+                memo = await self._memos.of(self._ledger.task(task_id))
+                valve = Valve(self._traffic, functools.partial(self._parked, task_id))
+                upload = functools.partial(self._read, task_id)
+                session = Session(task_id, memo, self._memos, valve, upload)
+                if not self._ledger.task(task_id).browsed:
+                    await session.keep()
+                    self._ledger.record(task_id, e.Browsed())
+                self.open[task_id] = session
+            return self.open[task_id]
+
+    def _idle(self) -> list[Session]:
+        return [session for session in self.open.values() if not session.lock.locked()]
+
+    async def _read(self, task_id: str, step: Step) -> File:
+        function, kind = "errandry.browser.uploading:read", f"{Step.__module__}:Step"
+        order = Order(function, kind, msgspec.json.encode(step).decode(), Job(task_id))
+        plan = self._folders.own_files(self._ledger.task(task_id))
+        return await run_worker(self._sandbox, order, plan, File, _READ_SECONDS)
+
+    def _parked(self, task_id: str) -> None:
+        asyncio.get_running_loop().call_later(GATHER_SECONDS, self.on_parked, task_id)
+
+    def _hear(self, task_id: str) -> None:
+        if session := self.open.get(task_id):
+            task = self._ledger.task(task_id)
+            if session.claimed and session.claimed not in task.ops:
+                session.claimed = ""
+                session.valve.refuse()
+            if task.ending:
+                self._changed.set()
+
+    def _closes_at(self, session: Session) -> float:
+        patience = self._ledger.standing.settings.browser_seconds
+        if session.valve.hands == "owner":
+            return session.used_at + max(patience, TAKEOVER_SECONDS)
+        return 0 if self._ledger.task(session.task_id).ending else session.used_at + patience
+
+    async def _close_unused(self) -> None:
+        while True:
+            self._changed.clear()
+            next_one = min(self._idle(), key=self._closes_at, default=None)
+            nap = self._closes_at(next_one) - time.monotonic() if next_one else None
+            if next_one and nap is not None and nap <= 0:
+                await self._close(next_one)
+                continue
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(nap):
+                    await self._changed.wait()
+
+    async def _close(self, session: Session) -> None:
+        async with session.lock:
+            if self.open.get(session.task_id) is not session:
+                return
+            try:
+                if session.valve.hands == "owner":
+                    await session.take_back()
+            except ErrandryError as error:
+                log.error("What the owner did in a browser could not be kept: %s", error)
+            finally:
+                await session.close()
+                del self.open[session.task_id]
+
+    async def _close_signed_in(self, site: str) -> None:
+        """Or they would put the site's cookies back."""
+        for session in [one for one in self.open.values() if site in one.memo.signed_in]:
+            await session.close()
+            await self._close(session)
+
+
+def _claim_to_stay(session: Session) -> tuple[bool, bool, float]:
+    return session.valve.hands == "owner", bool(session.claimed), session.used_at
