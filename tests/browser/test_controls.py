@@ -75,7 +75,8 @@ def test_a_form_tells_where_it_goes_and_what_it_holds(play):
             <input type=hidden name=action value=x><input type=hidden name=method value=get>
             <p>Nickname</p><input id=nick name=id value=ada><input name=trap hidden value=x>
             <label>New password <input type=password value=c4nary-horse></label>
-            <label><input type=radio name=r checked>Tea</label><label><input type=radio name=r>Gin</label>
+            <label><input type=radio name=r checked>Tea</label>
+            <label><input type=radio name=r>Gin</label>
             <textarea id=note aria-label=Note></textarea><a id=help href=help>Help</a></form>
             <button form=f><b id=join>Liity</b></button>
             <button id=draft form=f formaction=/draft>Save draft</button>
@@ -112,7 +113,8 @@ def test_the_part_of_a_page_gives_a_control_its_meaning(play):
             </main><footer><a id=fake href=#>Publish</a>
             <button id=news>Subscribe</button></footer>
             <dialog open>Move the booking? <button id=sure>Kyllä</button></dialog>
-            <div style="position:fixed;bottom:0">We use cookies <button id=fine>Accept</button></div>""",
+            <div style="position:fixed;bottom:0">We use cookies
+              <button id=fine>Accept</button></div>""",
             {f"{PAY}/": "<input autocomplete=cc-number>"},
         )
         pressed = {
@@ -136,7 +138,8 @@ def test_an_order_is_read_from_what_a_person_sees(play):
     async def scene(stage):
         await stage.show(
             f"""<style>.row {{display: flex; gap: 9px}} .euro::after {{content: " €"}}</style>
-            <title>Kasse</title><header><a href=/>Lichthaus</a> <a href=/o>Meine Bestellungen</a></header>
+            <title>Kasse</title>
+            <header><a href=/>Lichthaus</a> <a href=/o>Meine Bestellungen</a></header>
             <div class=row><div>
               <label><input type=radio name=s checked> Standardversand 4,90 €</label><br>
               <label><input type=radio name=s> Express 14,90 €</label>
@@ -173,7 +176,8 @@ FRAMED = {
         oninput="value = /^\\d+$/.test(event.data) && event.data.length < 2
         ? value.replace(/^(\\d\\d)$/, '$1 / ') : ''">""",
     f"{PAY}/number": """<input autocomplete=cc-number style="position:absolute;left:-999px">
-        <input aria-label="Card number" oninput="value = value.replace(/(\\d{4})(?=\\d)/g, '$1 ')">""",
+        <input aria-label="Card number"
+        oninput="value = value.replace(/(\\d{4})(?=\\d)/g, '$1 ')">""",
 }
 
 

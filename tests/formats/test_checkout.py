@@ -151,6 +151,12 @@ def test_a_booking_has_its_plain_lines_for_items():
     assert order.items == ("Return flight to Oslo, 09:40", "1 adult")
 
 
+def test_a_lone_fare_keeps_its_flight_and_a_gift_card_is_an_item_unless_it_pays():
+    trip = read("Book in 09:59", "NH12 to Tokyo", "Fare|£500", "Gift card|-£50", "Total|£450")
+    assert trip.items == ("NH12 to Tokyo", "Fare £500")
+    assert read("Pen|$1", "Gift card|$50", "Total|$51").items == ("Pen $1", "Gift card $50")
+
+
 def test_a_change_to_any_item_of_a_long_order_shows():
     orders = [read(*["Pen|$1"] * 40, f"{last}|$1", "Total $41") for last in ("Ink", "Nib")]
     assert len(orders[0].items) == 30
@@ -170,13 +176,15 @@ LAYOUTS = [
      [None, CARD.number, "03/2031", None]),
     ([Field("Postcode"), Field("Gift card number"), NUMBER, Field("Expires", type="month")],
      [None, None, CARD.number, "2031-03"]),
-    ([select("Month", "3", key="birth_month"), NUMBER, select("Month", "02", "03"), select("Year", "30", "31")],
+    ([select("Month", "3", key="birth_month"), NUMBER,
+      select("Month", "02", "03"), select("Year", "30", "31")],
      [None, CARD.number, "03", "31"]),
     ([Field("Kartennummer"), select("Gültig bis", "Monat", *MONTHS), select("", "2030", "2031")],
      [CARD.number, "Mär", "2031"]),
     ([NUMBER, Field("Expiry", key="expMonth"), Field("Expiry", key="expYear", limit=2)],
      [CARD.number, "03", "31"]),
-    ([Field("カード番号", limit=4), *(Field(key=key, limit=4) for key in "abc"), Field("セキュリティコード", limit=4)],
+    ([Field("カード番号", limit=4), *(Field(key=key, limit=4) for key in "abc"),
+      Field("セキュリティコード", limit=4)],
      ["4242", "4242", "4242", "4242", "737"]),
     ([Field("Policy holder"), NUMBER, Field("Expiry"), select("Month", "3"), select("Year", "31")],
      [None, CARD.number, "03/31", None, None]),

@@ -14,22 +14,26 @@ PASSWORD, CARD = Field("Password", type="password"), Field("Card number")
 CODE, QUERY = Field("Code", autocomplete="one-time-code"), Field(key="q")
 
 SAID = {
-    "step": """Add to cart|Add Send-Off Mug to bag|Next|Continue →|Proceed to checkout|Sign in|Verify
-        |Save draft|Save and continue|Continue to payment|Review order|Select this flight
+    "step": """Add to cart|Add Send-Off Mug to bag|Next|Continue →|Proceed to checkout|Sign in
+        |Verify|Save draft|Save and continue|Continue to payment|Review order|Select this flight
         |Resend code|Update cart|Apply filters|Proceed to pay|Save for later|Add to wishlist
         |In den Warenkorb|Weiter|Zur Kasse|Weiter zur Zahlung|Entwurf speichern|Ajouter au panier
         |Suivant|Se connecter|Añadir al carrito|Siguiente|Iniciar sesión|Aggiungi al carrello|Avanti
         |Adicionar ao carrinho|Próximo|In winkelwagen|Volgende|Dodaj do koszyka|Dalej|Zaloguj się
-        |В корзину|Далее|Войти|加入购物车|下一步|去结算|登录|カートに入れる|次へ|ログイン|確認画面へ進む""",
+        |В корзину|Далее|Войти|加入购物车|下一步|去结算
+        |登录|カートに入れる|次へ|ログイン|確認画面へ進む""",
     "final": """Submit|Send|Confirm|Accept offer|Accept $45/month|I agree|Agree and continue|Delete
         |Cancel booking|Subscribe|Publish|Save changes|Sign up|Apply now|Book now|Confirm booking
+        |Confirm payment method|Sign in and delete|Submit my favourite|Sign the lease
         |Yes, switch my plan|Close my account|Absenden|Löschen|Buchung stornieren|Jetzt kündigen
         |Envoyer|Supprimer|S'abonner|J’accepte|Enviar|Eliminar|Suscribirse|Invia|Conferma|Excluir
         |Salvar|Verzenden|Opslaan|Wyślij|Usuń|Отправить|Удалить|Подписаться|提交|删除|取消订单
         |送信する|削除|申し込む""",
-    "pay": """Place order|PLACE YOUR ORDER|Pay|Pay $12.00|Buy now|Book and pay|Book for €120|Donate
+    "pay": """Place order|Sign in and pay
+        |PLACE YOUR ORDER|Pay|Pay $12.00|Buy now|Book and pay|Book for €120|Donate
         |Transfer|Complete purchase|Confirm & pay|Pay with PayPal|Buy|Zahlungspflichtig bestellen
-        |Jetzt kaufen|Kaufen|Bezahlen|Payer|Confirmer la commande|Realizar pedido|Pagar|Comprar ahora
+        |Jetzt kaufen|Kaufen|Bezahlen|Payer|Confirmer la commande|Realizar pedido|Pagar
+        |Comprar ahora
         |Paga ora|Conferma l'ordine|Confirmar pagamento|Bestelling plaatsen|Betalen|Kupuję i płacę
         |Zapłać|Оплатить|Подтвердить заказ|提交订单|立即支付|注文を確定する|今すぐ買う""",
     "look": "Search|Find flights|Suchen|Rechercher|Buscar|Cerca|Zoeken|Szukaj|Найти|搜索|検索",

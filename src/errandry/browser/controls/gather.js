@@ -1,7 +1,7 @@
 // The facts about an element on which its intent is judged. `gesture` is a key, or "click".
 (sight, element, gesture) => {
-  const FIELDS = `input:not([type=hidden], [type=submit], [type=button], [type=image], [type=reset]),
-    select, textarea, [contenteditable=''], [contenteditable=true]`;
+  const FIELDS = `select, textarea, [contenteditable=''], [contenteditable=true],
+    input:not([type=hidden], [type=submit], [type=button], [type=image], [type=reset])`;
   const BUTTONS = `button, input[type=submit], input[type=button], input[type=image],
     input[type=reset], [role=button]`;
   const DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]";
@@ -49,7 +49,8 @@
   const floats = (box) => ["fixed", "sticky"].includes(getComputedStyle(box).position);
   const named = (box, pattern) => pattern.test(marks(box, ["id", "class"]));
   const dialog =
-    sight.closest(worked, DIALOGS) ?? inner.findLast((box) => named(box, /modal|dialog/i) && floats(box));
+    sight.closest(worked, DIALOGS) ??
+    inner.findLast((box) => named(box, /modal|dialog/i) && floats(box));
   const banner =
     dialog ??
     inner.find(floats) ??
@@ -154,8 +155,8 @@
       modal: Boolean(dialog),
       log: [part, ...beside].some((box) => box && sight.all("[role=log]", box).some(isOwnLog)),
     },
-    own: own.map((one) => sight.handle(one)),
-    loose: allFields.filter((one) => isLoose(one) && !own.includes(one)).map((one) => sight.handle(one)),
+    own: own.map(sight.handle),
+    loose: allFields.filter((one) => isLoose(one) && !own.includes(one)).map(sight.handle),
     framed: sight.all("iframe").some((one) => isNear(one) && sight.seen(one)),
   };
 }

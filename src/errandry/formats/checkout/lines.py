@@ -9,7 +9,7 @@ from msgspec import Struct
 from errandry.formats.offer.money import DOUBTFUL, EDGE, Money, amounts_in
 
 Kind = Literal["", "control", "edge", "heading"]
-_LINE_CHARS = 600
+_LINE_CHARS = 400
 
 
 class Box(Struct, frozen=True):

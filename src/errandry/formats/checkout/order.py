@@ -63,6 +63,9 @@ def _items(lines: list[Line], at: int) -> tuple[str, ...]:
     above = [line for index, line in priced if index < at]
     plain = [line for index, line in fit if index < at and not line.kind]
     found = _closest(above, anchor) or _closest([line for _, line in priced], anchor)
+    if len(found) == 1:  # A lone "Fare" says little without the flight above it.
+        before = [line for line in plain if line.path < found[0].path]
+        found[:0] = [line for line in before if line.path[:-1] == found[0].path[:-1]][-3:]
     texts = [_steady(line.text) for line in found or _closest(plain, anchor)[-5:]]
     if len(texts) > MOST_ITEMS:
         rest = texts[MOST_ITEMS - 1 :]
@@ -74,7 +77,8 @@ def _items(lines: list[Line], at: int) -> tuple[str, ...]:
 def _may_be_item(text: str) -> bool:
     prices = prices_in(text)
     label = folded(text[: prices[0].start] if prices and prices[0].start else text)
-    summing = len(label.split()) <= 5 and words.PARTIAL.within(label)
+    credit = prices and re.search(r"[-−–]$", text[: prices[0].start].rstrip(EDGE))
+    summing = credit or (len(label.split()) <= 5 and words.PARTIAL.within(label))
     shipped = (match := words.SHIPPING.pattern.search(label)) and match.start() < 20
     terms = words.RETURNS.within(label) or words.RATE.within(label) or words.SOLD_BY.within(label)
     only_total = words.TOTAL.pattern.fullmatch(label.strip(" :"))

@@ -13,6 +13,7 @@ from errandry.formats.offer.money import CODES, EDGE, Money, amounts_in, currenc
 
 _ASIDE = re.compile(r"[(（][^()（）]*[)）]")
 _LEAVES_OUT = re.compile(r"\b(?:ex[ck]l|before|ht\b)|税抜", re.IGNORECASE)
+_MOST_ON_A_LINE = 6
 # Countries whose currencies share their sign with others. "" stands for the likeliest.
 _PLACES = (
     "",
@@ -66,7 +67,7 @@ def _on_line(whole: str, at: int) -> list[Total]:
     starts = [0, *(price.end for price in prices)]
     return [
         total
-        for index in range(len(prices))
+        for index in range(min(len(prices), _MOST_ON_A_LINE))
         for total in _labelled(whole, text, starts[index], prices[index:], at)
     ]
 

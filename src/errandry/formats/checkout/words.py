@@ -3,27 +3,28 @@
 from errandry.formats.controls.phrases import Phrases
 
 TOTAL = Phrases(
-    """total[e]?, (?:amount|balance|payment) (?:due|payable), to pay, you(?:'ll| will)? pay,
-    due (?:now|today), gesamt(?:summe|betrag|preis|kosten)?, (?:end|bestell|rechnungs)?summe,
-    (?:end|rechnungs|zahl)betrag, endpreis, insgesamt, zu zahlen(?:der)?, à (?:payer|régler),
-    a pagar, da pagare, totaal(?:bedrag|prijs)?, te betalen, razem, suma, łącznie, do zapłaty,
-    итого, всего, к оплате, (?:общая|итоговая) (?:сумма|стоимость), 合[计計], [总總][计計额額价價],
-    [应應实實]付, 総額, 請求, 支払い?金?額"""
+    """total[e]?, (?:amount|balance|payment) (?:due|payable), to pay,
+    you(?:'ll| will)? (?:pay|be charged), due (?:now|today), gesamt(?:summe|betrag|preis|kosten)?,
+    (?:end|bestell|rechnungs)?summe, (?:end|rechnungs|zahl)betrag, endpreis, insgesamt,
+    zu zahlen(?:der)?, à (?:payer|régler), a pagar, da pagare, totaal(?:bedrag|prijs)?, te betalen,
+    razem, suma, łącznie, do zapłaty, итого, всего, к оплате,
+    (?:общая|итоговая) (?:сумма|стоимость), 合[计計], [总總][计計额額价價], [应應实實]付, 総額,
+    請求, 支払い?金?額"""
 )
 # What else the label of a total may say. Anything more, and it is a product or another sum.
 BESIDE_TOTAL = Phrases(
     """(?:in[ck]l~[.]?|for|with|after|für|pour|avec|para|con|com|voor|met|za|z|с|за) .*,
-    (?:iva|tva|vat|tax~) in[ck]l~, grand, order, your, the, final, estimated, trip, booking, cart,
-    basket, price, amount, cost, charged?, due, payable, payment, now, today, is, to, be, paid, in,
-    betrag, brutto, ihre?, der, bestellung, montant, prix, net, ttc, général, de, la, votre,
-    commande, importe, precio, del, pedido, compra, importo, prezzo, ordine, dell, complessivo,
-    valor, do, da, geral, encomenda, bedrag, kwota, zamówienia, сумма, заказа, [订訂][单單],
-    金?[额額], 款, 含税, 税込み?, ご?注文, [ごお]"""
+    (?:iva|tva|vat|tax~) in[ck]l~, of, stay, grand, order, your, the, final, estimated, trip,
+    booking, cart, basket, price, amount, cost, charged?, due, payable, payment, now, today, is, to,
+    be, paid, in, betrag, brutto, ihre?, der, bestellung, montant, prix, net, ttc, général, de, la,
+    votre, commande, importe, precio, del, pedido, compra, importo, prezzo, ordine, dell,
+    complessivo, valor, do, da, geral, encomenda, bedrag, kwota, zamówienia, сумма, заказа,
+    [订訂][单單], 金?[额額], 款, 含税, 税込み?, ご?注文, [ごお]"""
 )
 PARTIAL = Phrases(
     """sub.?tota~, (?:items?|products?|merchandise|line) total, total (?:items|products), before,
-    excl~, ex vat, sav(?:e|ed|ings?), discounts?, coupon, promo~, voucher, gift card, tax(?:es)?,
-    vat, gst, points, zwischensumme, netto~, mwst, ust, ersparnis, rabat~, gutschein, sous.total,
+    excl~, ex vat, sav(?:e|ed|ings?), discounts?, coupon, promo~, tax(?:es)?,
+    vat, gst, points, zwischensumme, netto~, mwst, ust, ersparnis, rabat~, sous.total,
     ht, tva, remise, réduction, économ~, iva, descuento, ahorr~, impuestos?, parziale, sconto,
     risparmi~, desconto, btw, korting, częściowa, podatek, подытог, скидк~, ндс, товар(?:ы|ов),
     小[计計], [优優]惠, 折扣, 商品(?:の)?(?:合[计計]|[总總]), 消費税, 割引, 税[费额抜]"""
@@ -56,6 +57,7 @@ RETURNS = Phrases(
 FLEETING = Phrases(
     r"""\d+[^ ]*… (?:left|remaining), (?:ends?|expires?|order) (?:with)?in(?= \d| the next),
     (?:reserved|held|holding… |hold… ?|locked) for(?= \d+:\d\d| \d+ (?:min|sec)), time left,
+    (?:in|within|ends|expires|valid) \d+:\d\d(?! ?[ap]m)(?<!check.in \d\d:\d\d),
     (?:people|others|shoppers) (?:are|have|viewed|bought), in \d+ carts, \d+:\d\d:\d\d, noch \d+,
     endet in, innerhalb(?: von)? \d+ (?:std|stunden|min~), reserviert für, plus que \d+,
     expire dans, il reste, quedan?, (?:termina|expira|caduca) en, scade tra, rimast[ei], restam,

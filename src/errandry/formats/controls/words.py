@@ -7,7 +7,8 @@ Chinese, Japanese. A word that two languages share stands once.
 from errandry.formats.controls.phrases import Phrases
 
 PLACES_ORDER = Phrases(
-    r"""(?:place|submit|confirm|complete|finish|send)(?: my| your| the)? (?:order|purchase|payment),
+    r"""(?:place|submit|confirm|complete|finish|send)(?: my| your| the)? (?:order|purchase),
+    (?:submit|confirm|complete|send)(?: my| your| the)? payment(?! method| details),
     (?:and|&) (?:pay|buy), obligation to pay, (?:zahlungs|kosten)pflichtig, und (?:be)?zahlen,
     (?:bestellung|kauf|zahlung) (?:abschicken|absenden|abschliessen|aufgeben|bestätigen), et payer,
     (?:confirmer|valider) (?:le|mon) paiement, confirmer (?:la |ma |l'|mon )(?:commande|achat),
@@ -66,13 +67,14 @@ ONLY_STEPS = Phrases(
     ^review(?: (?:and|&) (?:pay|confirm|submit)| (?:my |your )?order)$, ^save (?:as |a )*draft,
     save for later, ^save (?:and|&) (?:continue|next|go on),
     (?:re)?send(?: me)?(?: a| the| new| verification)* code, (?:update|empty) (?:cart|bag|basket),
-    (?:submit|clear|remove|reset)(?: all)? (?:search|filters?), wish ?list, favou?rites?,
-    ^sign (?:in|on|out), entwurf speichern, speichern und weiter, code (?:erneut )?senden,
-    warenkorb aktualisieren, merk(?:zettel|liste), enregistrer (?:le |un |comme )?brouillon,
-    enregistrer et continuer, (?:r)?envoyer le code, favoris, guardar (?:como |el )?borrador,
-    (?:guardar|salvar) [ye] continuar, (?:re)?enviar (?:el |o )?código, ^ir a pagar, favoritos,
-    salva (?:come )?bozza, salva e continua, invia (?:il )?codice, preferiti,
-    (?:salvar|guardar) (?:como )?rascunho, concept opslaan, opslaan (?:als concept|en doorgaan),
+    (?:submit|clear|remove|reset)(?: all)? (?:search|filters?),
+    ^(?:add|save|move|remove)… (?:to|from)(?: my)? (?:wish ?list|favou?rites), entwurf speichern,
+    speichern und weiter, code (?:erneut )?senden, warenkorb aktualisieren, merk(?:zettel|liste),
+    enregistrer (?:le |un |comme )?brouillon, enregistrer et continuer, (?:r)?envoyer le code,
+    favoris, guardar (?:como |el )?borrador, (?:guardar|salvar) [ye] continuar,
+    (?:re)?enviar (?:el |o )?código, ^ir a pagar, favoritos, salva (?:come )?bozza,
+    salva e continua, invia (?:il )?codice, preferiti, (?:salvar|guardar) (?:como )?rascunho,
+    concept opslaan, opslaan (?:als concept|en doorgaan),
     zapisz (?:wersję roboczą|szkic|i kontynuuj), wyślij kod, ulubion~,
     сохранить (?:черновик|и продолжить), (?:отправить|получить) код, избранно~, 草稿,
     [验驗][证證][码碼], 下書き, 確認画面, 内容を確認, お気に入り"""
@@ -104,8 +106,9 @@ SAVES = Phrases(
     bijwerken, zapisz(?! się), (?:za)?aktualizuj, сохранить, обновить, 保存, 儲存, 更新"""
 )
 COMMITS = Phrases(
-    """(?:un)?subscribe, publish, ^post(?! ?code), ^reply$, ^sign, register, create… account, ^join,
-    ^enrol+, apply (?:now|for), ^finish, ^complete, ^upgrade, ^downgrade, ^renew,
+    """(?:un)?subscribe, publish, ^post(?! ?code), ^reply$,
+    ^sign(?!.?(?:in|on|out|off)$| in (?:with|to)), register, create… account, ^join, ^enrol+,
+    apply (?:now|for), ^finish, ^complete, ^upgrade, ^downgrade, ^renew,
     (?:switch|change)… (?:plan|tariff|contract|password), start… (?:trial|membership|subscription),
     (?:close|end)… (?:account|membership|subscription), (?:de)?activate, terminate, revoke,
     withdraw, ^decline, ^reject, ^erase, ^discard, ^invite, ^rsvp, ^vote, place(?: a)? bid, ^redeem,
