@@ -136,7 +136,7 @@ class DraftField(Struct):
 class CardItemView(Struct):
     """`picture` is the route of a JPEG of the page that it is about, and one that `pays` spends.
 
-    With a `site`, approving it even once grants that site for the task, as `allows` says in words.
+    With a `site`, approving it even once grants that site for the task.
     """
 
     op: str
@@ -149,7 +149,6 @@ class CardItemView(Struct):
     picture: str = ""
     pays: bool = False
     site: str = ""
-    allows: str = ""
 
 
 class CardView(Struct):

@@ -20,10 +20,6 @@ from errandry.ledger.store import Listing
 
 SHOWN_CHARS = 2000
 _HAND_OVER = "browser_hand_over"
-_SITE_ALLOWS = (
-    "For the rest of this errand, the agent may open pages, type, sign in and take steps on {}"
-    " without asking. A final submit or a payment still asks."
-)
 
 _OUTCOMES: dict[Phase, Literal["done", "failed", "denied", "unknown"]] = {
     Phase.DONE: "done",
@@ -198,7 +194,6 @@ def _item_view(task: Task, card: str, item: e.CardItem) -> s.CardItemView:
         picture=f"/api/approvals/{card}/pictures/{item.op}" * item.pictured,
         pays=task.ops[item.op].effect is Effect.PAYMENT,
         site=site,
-        allows=_SITE_ALLOWS.format(site) if site else "",
     )
 
 

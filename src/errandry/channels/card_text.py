@@ -38,13 +38,13 @@ def card_text(card: s.CardView, zone: str) -> str:
         if item.private_sources:
             lines += _row("Has read", ", ".join(item.private_sources))
         lines += _row("Why ask", item.why)
-        if item.allows:
-            lines += _row("If you approve", item.allows)
         if len(card.items) > 1:
             lines.append(f"Item: {item.op}")
     lines += ["", *_row("You asked", one_line(card.request, 500))]
     if card.expires_at:
         lines.append(f"Expires: {local(card.expires_at.timestamp(), zone)}")
+    if any(item.site for item in card.items):
+        lines.append("Approving allows the site for the whole errand.")
     return "\n".join(lines)
 
 

@@ -80,8 +80,7 @@ class Screen:
             rows += [(field.label, field.text) for field in item.content]
             rows += [("Picture", _PICTURED)] * bool(item.picture)
             rows += [("Has read", ", ".join(item.private_sources))] * bool(item.private_sources)
-            rows += [("Why ask", item.why)] + [("If you approve", item.allows)] * bool(item.allows)
-            rows += [("Item", item.op)] * (len(card.items) > 1)
+            rows += [("Why ask", item.why)] + [("Item", item.op)] * (len(card.items) > 1)
             for label, text in rows:
                 style = "bold yellow" if item.pays and label == "Total" else ""
                 grid.add_row(Text(line(label, 20)), Text(plain(text, exact=True), style))
@@ -101,6 +100,7 @@ class Screen:
         offers = [offer for offer in card.offers if not (of_sites and offer == "task")]
         more = " | ".join(spelling[offer] for offer in offers if offer in spelling)
         approve = self._command("approve", card.id) + (f" [{more}]" if more else "")
+        approve += "  (allows the site for the whole errand)" * any(x.site for x in card.items)
         self.say(f"  {approve}\n  {self._command('deny', card.id)} [REASON]", "yellow")
         if any(item.draft for item in card.items) and not self._chat:
             self.say(f"  errandry edit {card.id}", "yellow")
