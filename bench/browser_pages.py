@@ -27,10 +27,11 @@ FACTS = ("title", "price", "buy")
 
 _OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
 _BUY = re.compile(
-    r"add to (?:my |shopping )?(?:cart|bag|basket|trolley)|buy(?: it)? now|^buy$|in den (?:warenkorb|"
-    r"einkaufswagen)|kaufen$|ajouter au panier|acheter$|(?:añadir|agregar) al? (?:la )?(?:carr|cesta|"
-    r"bolsa)|^comprar|aggiungi al carrello|in winkelwagen|do koszyka|do košíku|в корзину|^купить$|"
-    r"sepete ekle|カートに入れる|加入购物车|장바구니|i (?:varukorg|kurv|handlekurv)|grozam|ielikt grozā",
+    r"add to (?:my |shopping )?(?:cart|bag|basket|trolley)|buy(?: it)? now|^buy$|kaufen$|"
+    r"in den (?:warenkorb|einkaufswagen)|ajouter au panier|acheter$|^comprar|adicionar ao|"
+    r"(?:añadir|agregar) al? (?:la )?(?:carr|cesta|bolsa)|aggiungi al carrello|in winkelwagen|"
+    r"do koszyka|do košík[ua]|v košarico|в корзину|^купить$|sepete ekle|ostoskoriin|grozam|"
+    r"i (?:varukorg|kurv|handlekurv)|カートに入れる|加入购物车|장바구니",
     re.IGNORECASE,
 )
 

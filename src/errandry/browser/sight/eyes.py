@@ -130,7 +130,7 @@ class Eyes:
     async def frames(self, page: Page) -> list[tuple[Frame, str]]:
         """The frames that a person can see, each with its origin. The page's own is first."""
         tree = await self._look(page.main_frame)
-        documents = [tree.root.document, *(node.document for node in descend([tree.root]))]
+        documents = [node.document for node in descend([tree.root])]
         return [tree.frames[document] for document in dict.fromkeys([*documents, *tree.frames])]
 
     async def run(
@@ -182,7 +182,7 @@ class Eyes:
         return self._refs.bookmark()
 
     def load(self, bookmark: Bookmark) -> None:
-        """Its refs then mean whatever is at their places."""
+        """Its refs go to what is next seen at their places, so load it again after a replay."""
         self._refs.load(bookmark)
 
     async def _look(self, frame: Frame) -> Tree:

@@ -36,7 +36,8 @@ class Line:
 
     @property
     def own_size(self) -> int:
-        return len(self.head) + len(self.tail) + (8 if self.has_ref else 2) if self.head else 0
+        extra = self.depth + (8 if self.has_ref else 1)
+        return len(self.head) + len(self.tail) + extra if self.head else 0
 
     def every(self) -> list["Line"]:
         """Itself and all within it, in the order of reading."""
@@ -85,8 +86,9 @@ def _lines(node: Node, full: Node | None) -> list[Line]:
         return [line]
     children = [line for child in node.children for line in _lines(child, full)]
     if node.works:
-        name = f" {quoted(node.name)}" if node.name else ' ""'
-        return [Line(node, node.role + name, _state(node, node is full), children)]
+        return [
+            Line(node, f"{node.role} {quoted(node.name)}", _state(node, node is full), children)
+        ]
     if not children:
         return []
     head = node.role if node.role in _TITLED or (node.role == "row" and len(children) > 1) else ""

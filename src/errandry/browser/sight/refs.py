@@ -39,11 +39,11 @@ class Refs:
         return self._targets.get(ref)
 
     def meet(self, tree: Tree) -> None:
-        """Bring the places up to date with a page, and give an earlier cell's refs to their heirs."""
+        """Bring the places up to date, and give an earlier cell's refs to their heirs."""
         self._places = {}
         for node, place in tree.places.items():
             target = Target(node.identity)
-            if target not in self._refs and place in self._inherited:
+            if place in self._inherited:
                 self._bind(self._inherited.pop(place), target)
             if ref := self._refs.get(target):
                 self._places[ref] = place
@@ -59,11 +59,16 @@ class Refs:
 
     def load(self, bookmark: Bookmark) -> None:
         self._given = max(self._given, bookmark.refs_given)
-        self._inherited = {
-            place: ref for ref, place in bookmark.places.items() if ref not in self._targets
-        }
+        self._inherited = {place: ref for ref, place in bookmark.places.items()}
+        for ref in bookmark.places:
+            self._unbind(ref)
 
     def _bind(self, ref: str, target: Target) -> None:
         self._refs[target], self._targets[ref] = ref, target
         if len(self._targets) > _MOST_KEPT:
-            del self._refs[self._targets.pop(next(iter(self._targets)))]
+            self._unbind(next(iter(self._targets)))
+
+    def _unbind(self, ref: str) -> None:
+        target = self._targets.pop(ref, None)
+        if target and self._refs.get(target) == ref:
+            del self._refs[target]

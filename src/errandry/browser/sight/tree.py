@@ -14,7 +14,7 @@ from errandry.core.browsing.steps import Place
 from errandry.core.errors import ToolError
 
 MOST_FRAMES = 30
-FRAME_SECONDS = 5.0
+FRAME_SECONDS = 8.0
 CUT_SHORT = "The page is too large to be read to its end."
 
 _DEEPEST_FRAME = 3

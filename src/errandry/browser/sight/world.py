@@ -21,12 +21,12 @@ SECONDS = 15.0
 GONE = "That element is no longer on the page. Read the page again for fresh refs."
 
 _NAME = "sight"
-_FILES = ("seeing", "colours", "fields", "naming", "walking", "copying", "sight")
+_FILES = ("seeing", "colours", "fields", "naming", "clicking", "walking", "copying", "sight")
 # Playwright also hands an engine's source to the page's own world, so this is all there is of it.
 _ENGINE = """({queryAll(root, body) {
     const bytes = Uint8Array.from(atob(body), (letter) => letter.charCodeAt(0));
     const question = JSON.parse(new TextDecoder().decode(bytes));
-    const ready = () => typeof globalThis.answer === "function" && Object.hasOwn(globalThis, "answer");
+    const ready = () => globalThis.answer instanceof Function;
     if (question.library && !ready()) (0, eval)(question.library);
     const answer = ready() ? globalThis.answer(question) : question.script ? {bare: true} : [];
     if (Array.isArray(answer)) return answer;

@@ -3,7 +3,9 @@
 // As [red, green, blue, alpha]. A canvas knows every notation.
 function colourOf(text) {
   return remembered("colour", text, () => {
-    if (/^rgba?\(/.test(text)) return [...text.match(/[\d.]+(?:e-\d+)?/g).map(Number), 1].slice(0, 4);
+    if (/^rgba?\(/.test(text)) {
+      return [...text.match(/[\d.]+(?:e-\d+)?/g).map(Number), 1].slice(0, 4);
+    }
     const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
     pen.fillStyle = text === "none" ? "transparent" : text;
     pen.fillRect(0, 0, 1, 1);
@@ -43,7 +45,8 @@ function standsOut(ink, paper, opacity) {
   return apart || contrast(mixed, paper) >= LEAST_CONTRAST;
 }
 
-const painted = (style) => style.backgroundImage !== "none" || colourOf(style.backgroundColor)[3] > 0;
+const painted = (style) =>
+  style.backgroundImage !== "none" || colourOf(style.backgroundColor)[3] > 0;
 
 // White words may lie on a photograph or a panel that is no ancestor of theirs.
 function onBackdrop(element, ink, rect) {
@@ -54,7 +57,8 @@ function onBackdrop(element, ink, rect) {
     if (layers.some((style) => isLayer(style) && differs(style))) return true;
   }
   const panels = remembered("panels", 0, () =>
-    all("body *").filter((one) => (PICTURES.has(one.localName) || painted(styleOf(one))) && shows(one)));
+    all("body *").filter((one) =>
+      (PICTURES.has(one.localName) || painted(styleOf(one))) && shows(one)));
   const [x, y] = [(rect.left + rect.right) / 2, (rect.top + rect.bottom) / 2];
   const middle = { left: x, right: x, top: y, bottom: y };
   const under = (one) => holds(boxOf(one), middle) && !one.contains(element);
@@ -81,11 +85,12 @@ function covered(element, rect) {
   const root = element.getRootNode();
   const [x, y] = [(rect.left + rect.right) / 2, (rect.top + rect.bottom) / 2];
   const top = root.elementFromPoint(x, y);
-  if (!top || element.contains(top) || !shows(top)) return false;
+  if (!top || top === element || !shows(top)) return false;
   const look = lookOf(top);
   const opaque = colourOf(styleOf(top).backgroundColor)[3] * look.opacity > 0.95;
   if (!opaque || look.pinned || !holds(boxOf(top), rect)) return false;
   const blank = !top.children.length && !top.textContent.trim() && !top.matches(WORKABLE);
   const page = top === document.documentElement || top === document.body;
-  return !page && (blank || top.contains(element)) && root.elementsFromPoint(x, y).includes(element);
+  return !page && (blank || top.contains(element)) &&
+    root.elementsFromPoint(x, y).includes(element);
 }

@@ -2,7 +2,8 @@
 
 const VOID = /^(area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr)$/;
 const KEPT = /^(class|id|href|src|rel|type|name|lang|content|property|item\w+|typeof|role|disabled|selected|checked|for|datetime|colspan|rowspan|data-.*|aria-disabled)$/;
-const FACTS = "title, meta, link[itemprop], link[rel=canonical], script[type='application/ld+json' i]";
+const FACTS =
+  "title, meta, link[itemprop], link[rel=canonical], script[type='application/ld+json' i]";
 
 const sides = (box) => [box.left, box.top, box.right, box.bottom];
 
@@ -15,7 +16,7 @@ function exposed() {
   for (let node; (node = stack.pop()); ) {
     if (node instanceof Text && /\S/.test(node.data)) {
       const boxes = rectsOf(node).filter(around).map(sides);
-      if (boxes.length) pieces.push({ text: node.data, boxes });
+      if (boxes.length) pieces.push({ text: node.data, boxes, secret: Boolean(echoIn(node.data)) });
     }
     if (!(node instanceof Element) || styleOf(node).display === "none") continue;
     const children = childrenOf(node);
@@ -25,7 +26,8 @@ function exposed() {
     const boxes = [sides(box)];
     if (node.matches("iframe, frame, object, embed") && inView(box)) {
       const style = styleOf(node);
-      const scale = box.width / node.offsetWidth;
+      const wider = box.width / node.offsetWidth;
+      const scale = Math.abs(wider - box.height / node.offsetHeight) < 0.02 ? wider : NaN;
       const left = box.left + (node.clientLeft + parseFloat(style.paddingLeft)) * scale;
       const top = box.top + (node.clientTop + parseFloat(style.paddingTop)) * scale;
       if (node.checkVisibility({ visibilityProperty: true, opacityProperty: true })) {
@@ -34,8 +36,9 @@ function exposed() {
     }
     if (secretOf(node) && heldBy(node)) fields.push({ text: "", boxes, secret: true });
     else if (node.matches("select")) fields.push({ text: node.innerText, boxes });
-    else if (node.matches("input, textarea")) fields.push({ text: node.value || node.placeholder, boxes });
-    else if (node.matches("img")) fields.push({ text: node.alt, boxes });
+    else if (node.matches("input, textarea, img")) {
+      fields.push({ text: node.value || node.placeholder || node.alt || "", boxes });
+    }
     for (const part of ["::before", "::after"]) {
       const { content } = getComputedStyle(node, part);
       if (content.startsWith('"')) fields.push({ text: content, boxes });
@@ -70,7 +73,9 @@ function markup() {
   };
   const visit = (node) => {
     if (++nodes > 2 * MOST_NODES) return;
-    if (node instanceof Text) return put("text", /\S/.test(node.data) ? readable(node)?.text ?? "" : " ");
+    if (node instanceof Text) {
+      return put("text", /\S/.test(node.data) ? readable(node)?.text ?? "" : " ");
+    }
     if (!(node instanceof Element) || !/^[a-z][\w-]*$/i.test(node.localName)) return;
     const fact = node.matches(FACTS) && !node.ownerSVGElement;
     const hidden = node.matches(`${WORKABLE}, img`) ? !seen(node) : lookOf(node).gone;
@@ -81,7 +86,7 @@ function markup() {
     open(node);
     if (fact) put(node.localName === "script" ? "data" : "text", node.textContent);
     else if (node.matches("select")) put("text", valueOf(node));
-    else if (!node.matches(CLOSED) && !secretOf(node)) for (const child of childrenOf(node)) visit(child);
+    else if (!node.matches(CLOSED) && !secretOf(node)) [...childrenOf(node)].forEach(visit);
     if (!VOID.test(node.localName)) put("raw", `</${node.localName}>`);
   };
   if (document.documentElement) visit(document.documentElement);

@@ -39,7 +39,9 @@ function takesText(element) {
 function declaredSecret(field) {
   if (field.type === "password" || styleOf(field).webkitTextSecurity !== "none") return "password";
   const purpose = field.getAttribute("autocomplete")?.toLowerCase() ?? "";
-  const kinds = { "-password": "password", "cc-number": "card", "cc-csc": "cvc", "one-time-code": "code" };
+  const kinds = {
+    "-password": "password", "cc-number": "card", "cc-csc": "cvc", "one-time-code": "code",
+  };
   for (const [token, kind] of Object.entries(kinds)) if (purpose.includes(token)) return kind;
   if (!(field instanceof HTMLInputElement)) return "";
   const hints = ["name", "id", "placeholder", "aria-label"].map((name) => field.getAttribute(name));
@@ -66,6 +68,10 @@ function secretOf(field) {
   if (held.length >= 3) secretValues.set(held, { kind, field });
   return kind;
 }
+
+// Some pages show a password as text beside its field.
+const echoIn = (text) =>
+  [...secretValues.keys()].find((value) => value.length >= 6 && text.includes(value));
 
 function valueOf(element) {
   if (secretOf(element)) return heldBy(element) ? MASK : "";
@@ -110,7 +116,8 @@ function statesOf(element) {
     disabled: element.matches(":disabled") || says("disabled") === "true",
     readonly: element.readOnly === true,
     required: element.required === true || says("required") === "true",
-    invalid: says("invalid") === "true" || element.matches(":is(input, select, textarea):user-invalid"),
+    invalid: says("invalid") === "true" ||
+      element.matches(":is(input, select, textarea):user-invalid"),
     multiple: element.multiple === true,
   };
   return Object.keys(states).filter((state) => states[state]);

@@ -18,7 +18,6 @@ const TAGS = new Map(Object.entries({
   h2: "heading", h3: "heading", h4: "heading", h5: "heading", h6: "heading",
 }));
 const INPUTS = { range: "slider", number: "spinbutton", search: "searchbox", file: "file" };
-const SHAPES = new Set(["circle", "ellipse", "rect", "polygon", "path"]);
 const FILLER = /\b(icons?|ico|btn|button|fa[srb]?|glyphicon|svg|img|image|js|ui|is|has|png|jpe?g|gif|webp|\w*\d\w*|\w)\b/g;
 
 const oneLine = (text) => text.replace(/\s+/g, " ").trim();
@@ -46,61 +45,6 @@ function roleOf(element) {
   return native;
 }
 
-// Many pages show the hand only under the mouse, which no computed style tells beforehand.
-function hoverSelector() {
-  const found = [];
-  for (const sheet of document.styleSheets) {
-    const foreign = sheet.href && !sheet.href.startsWith(`${origin}/`);
-    try {
-      for (const rule of foreign ? [] : sheet.cssRules) {
-        if (!rule.selectorText?.includes(":hover") || rule.style.cursor !== "pointer") continue;
-        const plain = rule.selectorText.replaceAll(":hover", "");
-        if (CSS.supports(`selector(:is(${plain}))`)) found.push(plain);
-      }
-    } catch {
-      // A redirect has made it another origin's.
-    }
-  }
-  return found.length ? `:is(${found.slice(0, 200).join(",")})` : "";
-}
-
-function isIcon(element) {
-  const box = boxOf(element);
-  if (box.width > 64 || box.height > 64 || !roomy(box, 6)) return false;
-  if (PICTURES.has(element.localName)) return true;
-  if (element.firstElementChild || element.textContent.trim()) return false;
-  const style = styleOf(element);
-  if (style.backgroundImage !== "none" || style.content !== "normal") return true;
-  return /^("[^"]|url)/.test(getComputedStyle(element, "::before").content);
-}
-
-// One of the few shapes of a drawing. Those of an icon, a logo or a map are not told apart.
-function isShape(element) {
-  const drawing = SHAPES.has(element.localName) && element.ownerSVGElement;
-  if (!drawing || !roomy(boxOf(drawing), 65) || !roomy(boxOf(element), 4)) return false;
-  if (element.localName === "path" && !element.id) return false;
-  return remembered("shapes", drawing, () => drawing.querySelectorAll("*").length) <= 100;
-}
-
-// `within` is the role of the control that it is in, if any.
-function isClickable(element, within) {
-  if (element === document.body || element === document.documentElement) return false;
-  if (element.hasAttribute("onclick") || element.hasAttribute("onmousedown")) return true;
-  if (within && within !== "clickable") return false;
-  if (element instanceof HTMLLabelElement && element.control && seen(element.control)) return false;
-  if (element.hasAttribute("tabindex") && element.tabIndex >= 0) return true;
-  if (element.ownerSVGElement && (isShape(element) || element.localName === "text")) {
-    return roomy(boxOf(element.ownerSVGElement), 65);
-  }
-  const hovered = remembered("hovered", 0, hoverSelector);
-  if (hovered && element.matches(hovered)) return true;
-  const parent = parentOf(element);
-  if (styleOf(element).cursor === "pointer" && styleOf(parent).cursor !== "pointer") {
-    return !element.closest("label")?.control;
-  }
-  return within === "clickable" && (element.matches("li") || isIcon(element));
-}
-
 // A native control may be transparent over its picture, or hidden and drawn by its label.
 function surfaceOf(element) {
   if (shows(element) && roomy(boxOf(element), element instanceof HTMLInputElement ? 4 : 2)) {
@@ -111,7 +55,8 @@ function surfaceOf(element) {
   const labelled = CHOICES.has(element.type) || element.type === "file";
   const label = labelled && [...element.labels].find(seen);
   if (label) return label;
-  const over = drawn(element) && roomy(boxOf(element), 8) && lookOf(parentOf(element)).opacity >= FAINT;
+  const over = drawn(element) && roomy(boxOf(element), 8) &&
+    lookOf(parentOf(element)).opacity >= FAINT;
   return over ? element : null;
 }
 
@@ -143,26 +88,32 @@ function colourName(colour) {
   return colour[3] < FAINT ? "" : Object.keys(known).sort((a, b) => distance(a) - distance(b))[0];
 }
 
+function shapeName(shape) {
+  const size = `${Math.round(boxOf(shape).width)}×${Math.round(boxOf(shape).height)}`;
+  return `${colourName(colourOf(styleOf(shape).fill))} ${shape.localName} ${size}`.trim();
+}
+
 // What the markup says of an element that shows no words.
 function unseenName(element) {
-  const parts = [element, ...[...element.querySelectorAll("img, svg, use, i, span")].slice(0, 4)];
+  const inner = [...element.querySelectorAll("img, svg, use, i, span")].slice(0, 8);
+  const parts = [element, ...inner.filter((part) => part.checkVisibility())];
   const first = (find) => parts.map(find).find((text) => text && says(text));
-  const given = (...names) => first((part) => names.map((name) => part.getAttribute(name)).find(Boolean));
+  const given = (...names) =>
+    first((part) => names.map((name) => part.getAttribute(name)).find(Boolean));
   const labels = [...labellers(element), ...(element.labels ?? [])];
-  const own = takesText(element) || element instanceof HTMLSelectElement ? "" : element.textContent;
+  // Words for screen readers name a true button or link, but what a box has put away names nothing.
+  const spoken = /^(button|link|tab|menuitem)$/.test(roleOf(element)) && element.innerText;
+  const own = spoken || element.querySelector("svg > title")?.textContent || "";
   const told = given("aria-label", "alt", "title", "placeholder")
     ?? [...labels.map((label) => label.textContent), own].find(says);
   if (told) return told;
-  if (element.ownerSVGElement) {
-    const [box, style] = [boxOf(element), styleOf(element)];
-    const size = `${Math.round(box.width)}×${Math.round(box.height)}`;
-    return `${colourName(colourOf(style.fill))} ${element.localName} ${size}`;
-  }
+  if (element.ownerSVGElement) return shapeName(element);
   if (element instanceof HTMLInputElement && BUTTONS.has(element.type) && element.value) {
     return element.value;
   }
   if (element.matches("input, select, textarea")) return wordsOf(element.name || element.id);
-  const hint = (text) => oneLine(wordsOf(text ?? "").replace(FILLER, "")).split(" ").slice(0, 4).join(" ");
+  const hint = (text) =>
+    oneLine(wordsOf(text ?? "").replace(FILLER, "")).split(" ").slice(0, 4).join(" ");
   const fill = !element.firstElementChild && colourName(colourOf(styleOf(element).backgroundColor));
   const guess = first((part) => hint(part.getAttribute("class")) || hint(part.getAttribute("id")))
     ?? first((part) => hint(fileName(part.getAttribute("src") ?? styleOf(part).backgroundImage)))
@@ -187,7 +138,7 @@ function seenName(element, words) {
 // `most` is how much of the name may be shown. It is cut only once the secrets are out of it.
 function naming(element, words) {
   const name = oneLine(seenName(element, words)).slice(0, 1000);
-  if (says(name) || /^[-+−<>]$/.test(name) && !element.hasAttribute("aria-label")) return { name };
+  if (says(name)) return { name };
   const told = element.matches("[aria-label], [title]") || !/[^\p{Co}\s]/u.test(name);
   return told ? { name: oneLine(unseenName(element)).slice(0, 1000), most: UNSEEN_NAME } : { name };
 }

@@ -20,11 +20,22 @@ function remembered(topic, key, find) {
 
 const styleOf = (element) => remembered("style", element, getComputedStyle);
 const boxOf = (element) => remembered("box", element, () => element.getBoundingClientRect());
-const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
 const viewport = () =>
   remembered("viewport", 0, () => ({ left: 0, top: 0, right: innerWidth, bottom: innerHeight }));
 
+// In every world, a form's fields stand in for its properties of the same name.
+const ofForm = (form, property) => Reflect.get(HTMLFormElement.prototype, property, form);
+
+function parentOf(node) {
+  const form = node instanceof HTMLFormElement;
+  const parent = form
+    ? ofForm(node, "assignedSlot") ?? ofForm(node, "parentNode")
+    : node.assignedSlot ?? node.parentNode;
+  return parent instanceof Element ? parent : parent instanceof ShadowRoot ? parent.host : null;
+}
+
 function childrenOf(element) {
+  if (element instanceof HTMLFormElement) return ofForm(element, "childNodes");
   const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
   return assigned.length ? assigned : (element.shadowRoot ?? element).childNodes;
 }
@@ -38,7 +49,7 @@ function all(selector, root = document) {
   const found = root.shadowRoot ? all(selector, root.shadowRoot) : [];
   for (const element of root.querySelectorAll("*")) {
     if (element.matches(selector)) found.push(element);
-    if (element.shadowRoot) found.push(...all(selector, element.shadowRoot));
+    if (element.shadowRoot instanceof ShadowRoot) found.push(...all(selector, element.shadowRoot));
   }
   return found;
 }
@@ -119,7 +130,8 @@ function innerClip(element, style, clip) {
   if (style.overflow === "visible" && !painted) return clip;
   const frame = overlap(clip, boxOf(element));
   const area = roomy(frame, 8) ? scrollArea(element, boxOf(element)) : frame;
-  const by = (how) => (/auto|scroll/.test(how) ? area : how === "visible" && !painted ? clip : frame);
+  const by = (how) =>
+    (/auto|scroll/.test(how) ? area : how === "visible" && !painted ? clip : frame);
   const [across, down] = [by(style.overflowX), by(style.overflowY)];
   return { left: across.left, right: across.right, top: down.top, bottom: down.bottom };
 }
@@ -156,7 +168,7 @@ function findLook(element) {
   const style = styleOf(element);
   const { display, position } = style;
   if (display === "contents") return { ...outer, clip: outer.inner, depth: outer.depth + 1 };
-  if (display === "none" || !element.checkVisibility() || decorative(element)) return { gone: true };
+  if (!element.checkVisibility() || decorative(element)) return { gone: true };
   const placed = position === "absolute" || position === "fixed";
   if (placed && element.matches(":modal, :popover-open")) outer = pageLook();
   const cut = placed || style.clipPath !== "none" ? cutOut(style, boxOf(element)) : null;
@@ -215,8 +227,10 @@ function readable(node) {
   if (squeezed && !/\s{8}/.test(node.data)) return null;
   if (!legible(element, style, look, lines[0]) || covered(element, lines[0])) return null;
   let text = node.data;
+  const echoed = echoIn(text);
   const whole = (rect) => rect.left >= look.inner.left - 20 && rect.right <= look.inner.right + 20;
-  if (lines.length < rects.length || !rects.every(whole)) {
+  if (echoed) text = text.replaceAll(echoed, MASK);
+  else if (lines.length < rects.length || !rects.every(whole)) {
     const words = [...text.matchAll(/\S{1,40}\s*/g)].slice(0, MOST_WORDS);
     const kept = words.filter((word) =>
       rectsOf(node, word.index, word.index + word[0].length).some(showing));

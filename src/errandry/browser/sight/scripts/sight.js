@@ -37,6 +37,7 @@ globalThis.answer = (question) => {
   if (!script) return element ? [question.surface && surfaceOf(element) || element] : [];
   if (handle && !element) return { gone: true };
   try {
+    for (const field of document.querySelectorAll("input[type=password]")) secretOf(field);
     const result = (0, eval)(script)(sight, element, question.argument) ?? null;
     const sound = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
     return { result: JSON.stringify(result, sound) };

@@ -2,10 +2,10 @@
 
 const MOST_NODES = 40000;
 const MOST_CHARACTERS = 1000000;
-const MOST_MILLISECONDS = 4000;
-const DEEPEST = 40;
+const MOST_MILLISECONDS = 8000;
+const DEEPEST = 25;
 const LONGEST_NAME = 100;
-const UNREAD = new Set(["head", "script", "style", "noscript", "template", "title", "desc", "defs"]);
+const UNREAD = new Set(["head", "script", "style", "noscript", "title", "desc", "defs"]);
 const CLOSED = "input, select, textarea, iframe, frame, img, video, audio, canvas, object";
 
 // A line that goes on as long as the next words stand in its paragraph or beside it.
@@ -22,16 +22,21 @@ class Writer {
   write({ text, first, last, size }, struck) {
     const { line } = this;
     const words = struck ? `~~${oneLine(text)}~~` : oneLine(text);
-    const shared = line && Math.min(line.last.bottom, first.bottom) - Math.max(line.last.top, first.top);
+    const shared = line &&
+      Math.min(line.last.bottom, first.bottom) - Math.max(line.last.top, first.top);
     const beside = shared > Math.min(first.height, line?.last.height) / 2;
     const goesOn = line && (beside || !this.broken);
     if (goesOn) {
-      const gap = beside && Math.max(first.left - line.last.right, line.last.left - first.right) > 2;
-      // Small cents after large units are two numbers.
-      const cents = size !== line.size && /\d$/.test(line.node.name) && /^\d/.test(words);
-      const space = this.spaced || /^\s/.test(text) || gap || cents ? " " : "";
+      const gap = beside &&
+        Math.max(first.left - line.last.right, line.last.left - first.right) > 2;
+      // Small or raised cents after their units are two numbers.
+      const unlike = this.broken || size !== line.size ||
+        beside && Math.abs(first.top - line.last.top) > 1;
+      const two = unlike && /\d/.test(line.node.name.at(-1)) && /^[\p{L}\d]/u.test(words);
+      const space = this.spaced || /^\s/.test(text) || gap || two ? " " : "";
       const both = struck && line.node.name.endsWith("~~");
-      line.node.name = both ? line.node.name.slice(0, -2) + space + words.slice(2) : line.node.name + space + words;
+      if (both) line.node.name = line.node.name.slice(0, -2);
+      line.node.name += space + words.slice(both ? 2 : 0);
     }
     const node = goesOn ? line.node : { role: "text", name: words };
     if (inView(first) || inView(last)) node.near = true;
@@ -45,9 +50,9 @@ function generated(element, part) {
   const style = getComputedStyle(element, part);
   const text = style.content.match(/^"([^"\\\p{Co}]{1,20})"$/u)?.[1];
   if (!text || !/[\p{L}\p{N}\p{Sc}%*.,]/u.test(text) || style.position !== "static") return null;
-  if (style.display === "none" || style.visibility !== "visible" || style.opacity < FAINT) return null;
-  const box = boxOf(element);
-  return inked(element, style) ? { text, first: box, last: box, size: parseFloat(style.fontSize) } : null;
+  const hidden = style.display === "none" || style.visibility !== "visible";
+  if (hidden || style.opacity < FAINT || !inked(element, style)) return null;
+  return { text, first: boxOf(element), last: boxOf(element), size: parseFloat(style.fontSize) };
 }
 
 // A box that lies fixed over the middle of the page is a dialog, whether it says so or not.
@@ -118,8 +123,10 @@ class Walk {
 
   children(element, into, around) {
     if (element.matches(CLOSED) || secretFields.has(element)) return;
+    const worded = !element.firstElementChild || [element.firstChild, element.lastChild].some(
+      (child) => child instanceof Text && /\S/.test(child.data));
     const sign = (part, at) => {
-      const words = !element.firstElementChild && !around.named && generated(element, part);
+      const words = worded && !around.named && generated(element, part);
       if (words) this.write(words, element, element, into, at);
     };
     sign("::before", 1);
@@ -137,7 +144,8 @@ class Walk {
       return;
     }
     const part = /^(dialog|main|form|table|navigation)$/.test(role);
-    if (!works && !part && !scrolls(element) && isClickable(element, around.within) && shows(element)) {
+    const open = !works && !part && !scrolls(element);
+    if (open && isClickable(element, around.within) && shows(element)) {
       return this.control(element, "clickable", into, around);
     }
     if (element.matches("img, [role=img]")) this.picture(element, into, around);
@@ -153,7 +161,7 @@ class Walk {
     const children = [];
     this.children(element, children, role ? { ...around, depth: around.depth + 1 } : around);
     if (role) this.writer.end();
-    const grouped = children.length > 2 && !around.within && lookOf(element).depth < 2 * DEEPEST;
+    const grouped = children.length > 2 && !around.within && lookOf(element).depth < 3 * DEEPEST;
     if (role === "cell" || children.length && (role || grouped)) {
       const top = element.localName === "h1" || element.getAttribute("aria-level") === "1";
       const node = { role: role || "group", children, top, handle: handleOf(element) };
@@ -161,11 +169,12 @@ class Walk {
     } else for (const child of children) into.push(child);
   }
 
-  // Only a short text with a figure in it is worth what no one sees: "4.5 out of 5".
+  // A small sign stands for a word or a rating, and that much is kept: "Vegan", "4.5 out of 5".
   picture(element, into, around) {
     const name = oneLine(element.getAttribute("aria-label") ?? element.getAttribute("alt") ?? "");
     const small = boxOf(element).height <= 48 && roomy(boxOf(element), 10);
-    if (!around.within && name.length <= 30 && /\d/.test(name) && small && shows(element)) {
+    const brief = /\d/.test(name) ? name.length <= 30 : /^\S{2,15}( \S{1,10})?$/.test(name);
+    if (!around.within && !around.named && brief && small && shows(element)) {
       this.add(element, { role: "image", name }, into);
     }
   }
@@ -185,7 +194,8 @@ class Walk {
     }
     const short = words.join(" ").length <= LONGEST_NAME;
     const title = short ? words.join(" ") : words[0].slice(0, 1000);
-    const said = (child) => child.role === "text" && (short || child.name === title && title.length <= LONGEST_NAME);
+    const said = (child) =>
+      child.role === "text" && (short || child.name === title && title.length <= LONGEST_NAME);
     const node = {
       role,
       ...naming(element, title),
@@ -196,13 +206,15 @@ class Walk {
       key: keyOf(element),
       children: children.filter((child) => !said(child)),
     };
+    if (element.ownerSVGElement && title) node.states.push(`(${shapeName(element)})`);
     if (element instanceof HTMLSelectElement) node.options = optionsOf(element);
     // A picture and a title that lead to the same place are one link.
-    const before = role === "link" && this.link?.href === element.href && into.at(-1) === this.link.node;
+    const before =
+      role === "link" && this.link?.href === element.href && into.at(-1) === this.link.node;
     if (before && node.most && !node.children.length) return;
     if (before && this.link.node.most && !this.link.node.children.length) into.pop();
     this.add(element, node, into);
-    if (role === "link" && /^https?:[^#]*$/.test(element.href)) this.link = { href: element.href, node };
+    if (/^https?:[^#]*$/.test(element.href)) this.link = { href: element.href, node };
   }
 
   add(element, node, into) {
@@ -221,7 +233,6 @@ function textOf(element) {
 }
 
 function outline() {
-  for (const field of document.querySelectorAll("input[type=password]")) secretOf(field);
   const [walk, children] = [new Walk(false), []];
   if (document.documentElement) walk.visit(document.documentElement, children, { depth: 0 });
   return { document: DOCUMENT, origin, children, cut: walk.cut };
