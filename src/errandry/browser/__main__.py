@@ -46,6 +46,8 @@ class Server:
             outcome = "error", text.encode(errors="replace")
         except (Error, TimeoutError):  # Playwright's own words quote the DOM and what was typed.
             outcome = "error", b"The page changed, closed or did not answer. Read it again."
+        except (msgspec.MsgspecError, UnicodeError):
+            outcome = "error", b"That part of the page cannot be read. Try another way."
         except Exception as error:
             sys.excepthook(type(error), error, error.__traceback__)
             outcome = "crash", f"The browser failed with {type(error).__name__}.".encode()
@@ -93,4 +95,5 @@ async def serve() -> None:
 
 
 if __name__ == "__main__":
+    os.environ["NODE_OPTIONS"] = "--max-semi-space-size=4"  # The driver only passes messages on.
     asyncio.run(serve())

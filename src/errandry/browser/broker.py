@@ -47,7 +47,7 @@ class Broker:
         self._browser, self._context, self._eyes = browser, context, eyes
         self._notes: list[str] = []
         self._downloads = Downloads(self._note, eyes.scrub)
-        tabs = self._tabs = Tabs(context, self._note, self._downloads.take)
+        tabs = self._tabs = Tabs(context, eyes.scrub, self._note, self._downloads.take)
         self._signing, self._card = Signing(eyes), CardForm(eyes)
         self._verbs = Verbs(eyes, tabs, self._signing, self._note)
         self._storage, self._screen = Storage(context, eyes, tabs), Screen(eyes, tabs)
@@ -55,7 +55,7 @@ class Broker:
         self._report = Report(eyes, tabs, Step("read"))
         self._received, self._shown, self._looked = 0, (0, 0), False
         self._sent: _Sent | None = None
-        self._card_left = False
+        self._card_left, self._earlier = False, set[object]()
 
     @classmethod
     async def launch(cls, setup: Setup, lost: Callable[[], None]) -> Self:
@@ -91,6 +91,7 @@ class Broker:
             await tab.unless_blocked(lambda: self._eyes.snapshot(tab.page, step.ref))
         if step.verb == "find" and not step.text.strip():
             raise ToolError("Say which words to find.")
+        self._earlier = self._under_way()
         await self._verbs.act(step, filling or Filling())
         self._report = Report(self._eyes, self._tabs, step)
 
@@ -99,7 +100,7 @@ class Broker:
         self._acknowledge(received)
         self._takeover.finish()
         report, whole, self._looked = self._report, whole or self._looked, True
-        await report.wait(self._shown)
+        await report.wait(self._shown, lambda: bool(self._downloads.ready or self._notes))
         try:
             async with asyncio.timeout(CALL_SECONDS):
                 tab, body, seen = await self._look(report, whole)
@@ -173,6 +174,9 @@ class Broker:
         if len(self._notes) < _MOST_NOTES:
             self._notes.append(text)
 
+    def _under_way(self) -> set[object]:
+        return {*self._tabs.unborn, *self._downloads.under_way}
+
     def _acknowledge(self, received: int) -> None:
         if (sent := self._sent) and received > self._received:
             del self._notes[: sent.notes], self._downloads.ready[: sent.downloads]
@@ -204,7 +208,7 @@ class Broker:
             tab = await self._tabs.current()
             if quiet is None or quiet.tab is not tab:
                 quiet = Quiet(self._eyes, tab, self._verbs.pause, self._verbs.frame)
-            awaited = bool(self._tabs.unborn or self._downloads.under_way)
+            awaited = bool(self._under_way() - self._earlier)
             if await quiet.reached(awaited) and tab is await self._tabs.current():
                 return tab
 

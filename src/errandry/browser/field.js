@@ -16,7 +16,7 @@
     link: sight.closest(element, "a[href]")?.getAttribute("href") ?? "",
     many: Boolean(element.multiple),
     options: options.map((one) => [one.label, !one.matches(":disabled") && !one.hidden]),
-    least: element.min || "0",
-    most: element.max || "100",
+    least: String(element.min || 0),
+    most: String(element.max || 100),
   };
 }

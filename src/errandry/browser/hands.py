@@ -17,7 +17,7 @@ from errandry.core.quoting import named
 
 MAX_TEXT_CHARS = 100_000
 PATIENCE_MS = 10_000
-_FIRST_TRY_MS, _KEYED_CHARS, _OPTIONS_TOLD = 1200, 60, 30
+_FIRST_TRY_MS, _KEYED_CHARS, _OPTIONS_TOLD = 1200, 20, 30
 _FIELD, _REACH = (Path(__file__).with_name(name).read_text() for name in ("field.js", "reach.js"))
 _UPLOADS = Path("/tmp/uploads")
 _WRITTEN = ("text", "search", "email", "url", "tel", "password", "textarea", "editable")
@@ -87,12 +87,14 @@ class Hands:
             text = " ".join(text.splitlines())  # A line break would send the form.
         if field.kind in _FORMATS:
             await self._set(element, field, text.strip().lower() if field.kind == "color" else text)
-        elif not text or len(text) > _KEYED_CHARS or not text.isprintable():
-            await self._empty(element, field)
-            await element.locator.fill(text, timeout=PATIENCE_MS)
-        else:  # Suggestions and input masks listen for keys.
-            await self._empty(element, field)
-            await element.locator.press_sequentially(text, timeout=PATIENCE_MS)
+            return
+        # Suggestions and input masks listen for keys, but each key costs a round of its own.
+        keyed = text if len(text) <= _KEYED_CHARS else text[-1:]
+        keyed *= keyed.isprintable()
+        await self._empty(element, field)
+        if start := text.removesuffix(keyed):
+            await element.locator.fill(start, timeout=PATIENCE_MS)
+        await element.locator.press_sequentially(keyed, timeout=PATIENCE_MS)
 
     async def select(self, element: Element, field: Field, wanted: list[str]) -> None:
         if field.kind != "select":

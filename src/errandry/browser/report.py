@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from errandry.browser.sight.eyes import Eyes
 from errandry.browser.tab import Blocked, Tab
@@ -27,11 +28,11 @@ class Report:
         self._deadline = time.monotonic() + self._seconds
         self._waiting, self._verdict = step.verb == "wait", ""
 
-    async def wait(self, shown: tuple[int, int]) -> None:
+    async def wait(self, shown: tuple[int, int], other_news: Callable[[], bool]) -> None:
         """`shown` is the tab and the document of the last sight."""
         while self._waiting:
             began, tab = time.monotonic(), await self._tabs.current()
-            if tab.dialog or tab.crashed or await self._has_come(tab, shown):
+            if tab.dialog or tab.crashed or other_news() or await self._has_come(tab, shown):
                 break
             if (left := self._deadline - (now := time.monotonic())) <= 0:
                 what = f"{named(self.step.text, 80)} did not" if self.step.text else "Nothing new"

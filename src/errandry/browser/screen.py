@@ -73,7 +73,9 @@ class Screen:
             await tab.ask("Page.stopScreencast")
 
     def _show(self, picture: bytes, tab: Tab, anew: bool) -> None:
-        labels = tuple((one.number, self._eyes.scrub(_label(one))) for one in self._tabs.all)
+        labels = tuple(
+            (one.number, one_line(self._eyes.scrub(_label(one)), 250)) for one in self._tabs.all
+        )
         frame = Frame(picture, self._eyes.scrub(tab.url), labels, tab.number)
         if picture and (anew or frame != self._frame):
             self._frame = frame
@@ -84,5 +86,5 @@ class Screen:
 def _label(tab: Tab) -> str:
     """A dialog is in no picture."""
     if tab.dialog:
-        return f"{named(tab.dialog.message, 200)} Enter accepts, Escape dismisses."
-    return one_line(tab.title, 200)
+        return f"{named(tab.dialog_words, 200)} Enter accepts, Escape dismisses."
+    return tab.title

@@ -4,10 +4,9 @@ import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, convert
 from playwright.async_api import Error, Frame, Page
 
-from errandry.browser.hands import PATIENCE_MS
 from errandry.browser.sight.element import Element
 from errandry.browser.sight.eyes import Eyes
 from errandry.core.browsing.sites import site_of
@@ -15,13 +14,7 @@ from errandry.core.browsing.steps import Filling
 from errandry.core.errors import ToolError
 
 _FIND = Path(__file__).with_suffix(".js").read_text()
-# The input event makes a page's own copy of the value go too.
-_EMPTY = """(sight, field) => {
-  if (!field.value) return false;
-  field.value = "";
-  field.dispatchEvent(new InputEvent("input", { bubbles: true, composed: true }));
-  return true;
-}"""
+_PUT = Path(__file__).with_name("secret.js").read_text()
 _NONE = {
     "sign_in": "There is no form to sign in with here. One that sets a password does not count.",
     "code": "There is no field for a one-time code here.",
@@ -59,7 +52,7 @@ class Signing:
         forms = []
         for where in [at] if at else [frame for frame, _ in await self._eyes.frames(page)]:
             frame = where.frame if isinstance(where, Element) else where
-            for found in filter(None, await self._look(where, purpose)):
+            if found := await self._look(where, purpose):
                 forms.append((frame, found))
         if not forms:
             raise ToolError(_NONE[purpose])
@@ -85,30 +78,30 @@ class Signing:
 
     async def fill(self, form: Form, filling: Filling) -> None:
         if form.user and filling.user:
-            await form.user.locator.fill(filling.user, timeout=PATIENCE_MS)
+            await self._eyes.run(form.user, _PUT, bool, filling.user)
         parts = _characters(filling.secret) if len(form.secrets) > 1 else [filling.secret]
         self._eyes.hide([filling.secret, "".join(parts)])
         for field in form.secrets:
             await self._eyes.mark_secret(field)
             self._filled.append(field)
         for field, part in zip(form.secrets, parts, strict=False):
-            await field.locator.fill(part, timeout=PATIENCE_MS)
+            await self._eyes.run(field, _PUT, bool, part)
 
     async def sweep(self) -> bool:
         """Empties what was filled in. Says whether any of it was still there."""
         emptied = False
         while self._filled:
             with contextlib.suppress(ToolError, Error):
-                emptied |= await self._eyes.run(self._filled[-1], _EMPTY, bool)
+                emptied |= await self._eyes.run(self._filled[-1], _PUT, bool, "")
             self._filled.pop()
         return emptied
 
-    async def _look(self, where: Element | Frame, purpose: str) -> list[_Found | None]:
-        script = f"(sight, at, purpose) => [({_FIND})(sight, at, purpose)]"
+    async def _look(self, where: Element | Frame, purpose: str) -> _Found | None:
         try:
-            return await self._eyes.run(where, script, list[_Found | None], purpose, raw=True)
+            found = await self._eyes.run(where, _FIND, object, purpose, raw=True)
         except ToolError:  # One frame that does not answer need not hide the others.
-            return []
+            return None
+        return convert(found, _Found) if found else None
 
 
 def _characters(code: str) -> list[str]:

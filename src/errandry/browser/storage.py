@@ -2,6 +2,7 @@
 
 import contextlib
 
+from msgspec import Struct
 from playwright.async_api import BrowserContext, Error, Route
 
 from errandry.browser.sight.eyes import Eyes
@@ -22,7 +23,11 @@ _READ = """(sight, root, room) => {
   }
 }"""
 _WRITE = "(pairs) => pairs.forEach(([key, value]) => localStorage.setItem(key, value))"
-_Local = tuple[str, list[tuple[str, str]]]
+
+
+class _Local(Struct, array_like=True):
+    origin: str
+    pairs: list[tuple[str, str]]
 
 
 class Storage:
@@ -47,9 +52,9 @@ class Storage:
     async def read_from(self, tab: Tab) -> None:
         with contextlib.suppress(ToolError):
             frame = tab.page.main_frame
-            origin, pairs = await self._eyes.run(frame, _READ, _Local, MAX_CHARS_EACH, raw=True)
-            if origin.startswith("http") and (pairs or origin in self._local):
-                self._keep(origin, dict(pairs))
+            found = await self._eyes.run(frame, _READ, _Local, MAX_CHARS_EACH, raw=True)
+            if found.origin.startswith("http") and (found.pairs or found.origin in self._local):
+                self._keep(found.origin, dict(found.pairs))
 
     async def jar(self) -> Jar:
         """Partitioned cookies belong to embedded third parties, and are left out."""

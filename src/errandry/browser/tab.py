@@ -25,7 +25,8 @@ class Blocked(ToolError):
 class Tab:
     """`documents` counts those it has shown. It is `stuck` while its page gives no answer."""
 
-    def __init__(self, number: int, page: Page) -> None:
+    def __init__(self, number: int, page: Page, scrub: Callable[[str], str]) -> None:
+        self._scrub = scrub
         self.number, self.page, self.traffic = number, page, Traffic()
         self.documents, self.status, self.reloadable = 0, 200, True
         self.restless = -1  # the document that has been found never to keep still
@@ -51,12 +52,24 @@ class Tab:
         return self.pending is not None or (self._going is not None and not self._going.done())
 
     @property
+    def beyond_help(self) -> bool:
+        """Its process would hold up the next page too."""
+        held_up = self.loading and (self.pending is None or self._answer is not None)
+        return self.crashed or self.stuck or held_up
+
+    @property
+    def dialog_words(self) -> str:
+        """Scrubbed before they are cut, or the start of a secret could be left."""
+        words = self.dialog.message.encode(errors="replace").decode() if self.dialog else ""
+        return one_line(self._scrub(words), 500)
+
+    @property
     def obstacle(self) -> str:
         """Why the page cannot be read or worked just now, and what to do about that."""
         if self.crashed:
             return "This tab has crashed. Open its address again."
         if self.dialog:
-            words = named(self.dialog.message, 500)
+            words = named(self.dialog_words, 500)
             return f"A dialog ({self.dialog.type}) is open: {words}. Answer it with browser_dialog."
         if self.loading:
             return "The site has not answered yet. Wait for it, go back, or open another page."

@@ -20,6 +20,7 @@ class Tabs:
     def __init__(
         self,
         context: BrowserContext,
+        scrub: Callable[[str], str],
         note: Callable[[str], None],
         download: Callable[[Download], None],
     ) -> None:
@@ -28,6 +29,7 @@ class Tabs:
             Request, Response | None
         ] = {}  # a pop-up has no page until it is answered
         self._context, self._note, self._download = context, note, download
+        self._scrub = scrub
         self._numbers, self._opening = itertools.count(1), asyncio.Lock()
         self._recent: list[Tab] = []
         self._known: dict[Page, Tab] = {}
@@ -64,7 +66,7 @@ class Tabs:
     async def aside(self) -> AsyncIterator[Tab]:
         """A tab that the model never sees. It gets no pop-ups, dialogs or downloads."""
         page = await self._context.new_page()
-        tab = self._known[page] = Tab(0, page)
+        tab = self._known[page] = Tab(0, page, self._scrub)
         page.on("popup", _close)
         page.on("download", _cancel)
         try:
@@ -73,7 +75,7 @@ class Tabs:
             await self.close(tab)
 
     def _adopt(self, page: Page) -> Tab:
-        tab = self._known[page] = Tab(next(self._numbers), page)
+        tab = self._known[page] = Tab(next(self._numbers), page, self._scrub)
         self.all.append(tab)
         self.show(tab)
 
@@ -129,6 +131,8 @@ class Tabs:
         if tab := self._of(request):
             self.unborn.pop(request, None)
             tab.traffic.ended(request)
+        elif request in self.unborn:  # If no tab comes of it, it was a closed one's.
+            asyncio.get_running_loop().call_later(_CLOSING_SECONDS, self.unborn.pop, request, None)
 
     def _failed(self, request: Request) -> None:
         if request in self.unborn:

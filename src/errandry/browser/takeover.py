@@ -1,5 +1,6 @@
 """The owner's mouse and keys, and the secrets that they type with them."""
 
+import asyncio
 import contextlib
 
 from playwright.async_api import Error
@@ -13,6 +14,8 @@ from errandry.core.browsing.sights import HEIGHT, WIDTH
 from errandry.core.browsing.steps import Input
 from errandry.core.errors import ToolError
 
+_INPUT_SECONDS = 10
+_FOCUSED = "(sight, one) => document.hasFocus() && one.getRootNode().activeElement === one"
 _KIND = "(sight, field) => sight.secret(field)"
 _HELD = """(sight, field) => {
   const boxes = sight.all("input[maxlength='1']", field.form ?? document);
@@ -29,23 +32,16 @@ class Takeover:
         self._eyes, self._tabs, self._verbs = eyes, tabs, verbs
         self._typing: tuple[str, str, str] | None = None  # its kind, its origin and its text
         self._answer = ""
+        self._focus: Element | None = None
 
     async def give(self, one: Input) -> None:
         """An input that the page cannot take just now is lost, as it would be in any browser."""
         tab = await self._tabs.current()
         if one.kind in ("down", "back", "reload", "tab") or one.text in ("Enter", "Tab"):
             self.finish()
-        with contextlib.suppress(ToolError, Error):
-            if tab.dialog:
-                await self._to_dialog(tab, one)
-            elif one.kind == "tab":
-                await self._verbs.switch(tab, one.text)
-            elif one.kind == "back":
-                await self._verbs.back(tab)
-            elif one.kind == "reload":
-                tab.go(lambda page: page.reload(wait_until="commit", timeout=0))
-            else:
-                await tab.unless_blocked(lambda: self._to_page(tab, one))
+        with contextlib.suppress(ToolError, Error, TimeoutError):
+            async with asyncio.timeout(_INPUT_SECONDS):
+                await self._give(tab, one)
 
     def finish(self) -> None:
         if self._typing and self._typing[2]:
@@ -53,6 +49,20 @@ class Takeover:
             self._eyes.hide([text])
             self.confided += [(origin, text)] * (kind not in ("card", "cvc"))
         self._typing = None
+
+    async def _give(self, tab: Tab, one: Input) -> None:
+        if tab.dialog:
+            await self._to_dialog(tab, one)
+        elif one.kind == "tab":
+            await self._verbs.switch(tab, one.text)
+        elif one.kind == "back":
+            await self._verbs.back(tab)
+        elif one.kind == "reload":
+            tab.go(lambda page: page.reload(wait_until="commit", timeout=0))
+        elif one.kind == "up" and tab.loading:  # Or the button would stay down in the next page.
+            await tab.page.mouse.up()
+        else:
+            await tab.unless_blocked(lambda: self._to_page(tab, one))
 
     async def _to_dialog(self, tab: Tab, one: Input) -> None:
         if one.kind == "key" and one.text in ("Enter", "Escape"):
@@ -86,12 +96,19 @@ class Takeover:
             self._typing = kind, field.place.origin, held
 
     async def _secret_field(self, tab: Tab) -> tuple[Element | None, str]:
-        field = await self._eyes.focused(tab.page)
+        field = self._focus = await self._still_focused(tab) or await self._eyes.focused(tab.page)
         if field and (kind := await self._eyes.run(field, _KIND, str)):
             await self._eyes.mark_secret(field)
             return field, self._typing[0] if self._typing and kind == "marked" else kind
         self.finish()
         return None, ""
+
+    async def _still_focused(self, tab: Tab) -> Element | None:
+        """Finding the focus anew reads the whole page, which is too slow for each key."""
+        with contextlib.suppress(ToolError):
+            if (last := self._focus) and last.frame in tab.page.frames:
+                return last if await self._eyes.run(last, _FOCUSED, bool) else None
+        return None
 
     async def _held(self, field: Element) -> str:
         return await self._eyes.run(field, _HELD, str, raw=True)

@@ -21,7 +21,6 @@ from errandry.core.browsing.sights import Control
 from errandry.core.browsing.steps import KEYS, Filling, Place, Step
 from errandry.core.errors import ToolError
 from errandry.core.http import Url
-from errandry.core.quoting import one_line
 
 _SCROLL = Path(__file__).with_name("scroll.js").read_text()
 _SUGGESTING_SECONDS, _DOWNLOAD_SECONDS = 0.45, 5
@@ -39,7 +38,7 @@ class Verbs:
         self.frame: Frame | None = None
         self.pause, self.picture = PAUSE, b""
         self._eyes, self._tabs, self._signing, self._note = eyes, tabs, signing, note
-        self._hands, self._begun = Hands(eyes), False
+        self._hands, self._begun, self._touched = Hands(eyes), False, False
         self._pressed: Control | None = None
 
     async def examine(self, step: Step) -> Control:
@@ -50,7 +49,7 @@ class Verbs:
 
     async def act(self, step: Step, filling: Filling) -> None:
         tab = await self._tabs.current()
-        self.frame, self.pause, self._begun = None, PAUSE, False
+        self.frame, self.pause, self._begun, self._touched = None, PAUSE, False, False
         tab.traffic.begin_step()
         match step.verb:
             case "read" | "find" | "look" | "wait":
@@ -96,11 +95,11 @@ class Verbs:
 
     async def _open(self, tab: Tab, text: str, new: bool) -> None:
         url = str(Url.parse(text)) + "".join(text.strip().partition("#")[1:])
-        if not new and (tab.crashed or tab.stuck):
+        if not new and tab.beyond_help:
             await self._tabs.close(tab)
         await tab.answer_dialog(False)
         tab = await self._tabs.new() if new or tab not in self._tabs.all else tab
-        self._pressed = None
+        self._pressed, self.picture = None, b""
         tab.go(lambda page: page.goto(url, wait_until="commit", timeout=0))
 
     async def _open_secret(self, tab: Tab, filling: Filling) -> None:
@@ -114,13 +113,14 @@ class Verbs:
         """Once the page may have been touched, no failure may say that nothing was done."""
         try:
             await tab.unless_blocked(lambda: self._work(tab, step, filling))
-        except (Blocked, Error):
-            if not self._begun:
+        except (ToolError, Error) as error:
+            if not (self._begun if isinstance(error, Blocked | Error) else self._touched):
                 raise
             if not tab.obstacle and not tab.page.is_closed():
                 self._note("The page did not take all of that step. See what became of it.")
 
     async def _work(self, tab: Tab, step: Step, filling: Filling) -> None:
+        self.picture = b""
         if step.verb in ("sign_in", "code"):
             return await self._sign(tab, step, filling)
         if step.verb == "scroll":
@@ -138,7 +138,7 @@ class Verbs:
                 await self._touch(hands.write(element, field, step.text))
                 if step.flag:
                     await self._before_press(tab, element, step)
-                    await tab.page.keyboard.press("Enter")
+                    await element.locator.press("Enter", no_wait_after=True, timeout=PATIENCE_MS)
             case "select":
                 await self._before_press(tab, element, step)
                 await self._touch(hands.select(element, field, step.text.splitlines()))
@@ -160,9 +160,10 @@ class Verbs:
     async def _touch(self, work: Awaitable[None]) -> None:
         self._begun = True
         await work
+        self._touched = True
 
     async def _before_press(self, tab: Tab, element: Element, step: Step) -> None:
-        self._pressed, self.picture = await control_of(self._eyes, element, step), b""
+        self._pressed = await control_of(self._eyes, element, step)
         if not (self._pressed.intent == "look" and self._pressed.link):
             with contextlib.suppress(ToolError):
                 self.picture = await self._eyes.screenshot(tab.page)
@@ -232,7 +233,7 @@ class Verbs:
     def _dialog_control(self, tab: Tab, accept: bool) -> Control:
         if tab.dialog is None:
             raise ToolError("No dialog is open.")
-        url, words = self._eyes.scrub(tab.url), one_line(self._eyes.scrub(tab.dialog.message), 500)
+        url, words = self._eyes.scrub(tab.url), tab.dialog_words
         own = control_of_dialog(url, _origin(url), tab.dialog.type, words, accept)
         press = self._pressed
         if press is None or press.url != url:

@@ -60,11 +60,16 @@ class Cell:
         self._drained = [self._drain(output, self._print), self._drain(status, self._status.extend)]
 
     async def run(
-        self, argv: Sequence[str], env: Mapping[str, str], memory_mb: int | None, channel: int = 0
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        memory_mb: int | None,
+        channel: int = 0,
+        processes: int = MAX_PROCESSES,
     ) -> None:
         """With `channel`, the program gets its end of `self.channel` as that descriptor."""
         limits = [
-            (resource.RLIMIT_NPROC, MAX_PROCESSES),
+            (resource.RLIMIT_NPROC, processes),
             (resource.RLIMIT_FSIZE, MAX_FILE_BYTES),
             (resource.RLIMIT_CORE, 0),
             *([(resource.RLIMIT_DATA, memory_mb << 20)] if memory_mb else []),

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 
 from errandry.cell import wire
-from errandry.cell.launch import Cell, Sandbox
+from errandry.cell.launch import MAX_PROCESSES, Cell, Sandbox
 from errandry.cell.plan import PYTHON, Plan, python_path
 from errandry.core.errors import ErrandryError, KitNeeded, ToolError
 
@@ -23,6 +23,7 @@ class Role:
     module: str
     may_send: frozenset[str] = frozenset()
     memory_mb: int | None = 2048
+    processes: int = MAX_PROCESSES
 
 
 class CellLost(ErrandryError):
@@ -102,7 +103,8 @@ class Peer:
                 cell = self._sandbox.cell(self._plan)
                 argv = [PYTHON, "-S", "-P", "-B", "-m", self._role.module, *self._args]
                 env = {"PYTHONPATH": python_path(), "PYTHONUTF8": "1", "HOME": "/tmp"}
-                await cell.run(argv, env, self._role.memory_mb, wire.CHANNEL_FD)
+                memory, processes = self._role.memory_mb, self._role.processes
+                await cell.run(argv, env, memory, wire.CHANNEL_FD, processes)
                 channel, cell.channel = cell.channel, None
                 try:
                     reader, writer = await asyncio.open_unix_connection(sock=channel)

@@ -27,8 +27,8 @@ from errandry.kits.installing import is_installed
 from errandry.kits.shelf import Shelf
 from errandry.vault.client import Vault
 
-# A limit on data would count the gigabytes that V8 reserves and never touches.
-_ROLE = Role("browser", "errandry.browser", frozenset({"frame"}), memory_mb=None)
+# Threads count as processes, and every site in a frame takes a dozen or more.
+_ROLE = Role("browser", "errandry.browser", frozenset({"frame"}), memory_mb=4096, processes=2048)
 _GRACE_SECONDS = 30
 _CONNECTIONS = 160  # Chromium opens up to 128 to a proxy, and WebSockets besides.
 
