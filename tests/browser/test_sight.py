@@ -248,12 +248,14 @@ def test_a_control_that_its_label_draws_can_be_worked(tab):
 
 
 def test_what_only_a_listener_makes_clickable_is_known_by_its_looks(tab):
+    icon = "<svg width=12 height=12></svg>"
     tile = '<div style="width: 30px; height: 30px; background: {}"></div>'
     snapshot = tab.show(f"""<div>{"".join(map(tile.format, ("red", "navy", "#fe0")))}</div>
         <a title=Next><i style="display: inline-block; width: 9px; height: 9px"></i></a>
         <p><span>-</span> 2 <span>+</span></p><p>From <span>-</span> to</p>
         <div class=card style="cursor: pointer; height: 30px; font-size: 0">Ace</div>
         <button><span style="position: absolute; left: -999px">Search</span></button>
+        <p style="cursor: pointer"><b>{icon}Keep</b> <b>{icon}Drop</b></p>
         <img alt=Vegan style="display: block; width: 20px; height: 20px">
         <svg width=90 height=70><text y=20 fill=blue>7</text></svg>""")
     assert re.sub(r" \[e\d+\]| \d+×\d+", "", snapshot).splitlines() == [
@@ -263,6 +265,8 @@ def test_what_only_a_listener_makes_clickable_is_known_by_its_looks(tab):
         "From - to",
         'clickable "card"',
         'button "Search"',
+        'clickable "Keep"',
+        'clickable "Drop"',
         'image "Vegan"',
         'clickable "7" (blue text)',
     ]

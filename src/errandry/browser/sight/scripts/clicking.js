@@ -30,6 +30,11 @@ function isIcon(element) {
   return /^("[^"]|url)/.test(getComputedStyle(element, "::before").content);
 }
 
+function isCaptioned(element) {
+  const { length } = element.textContent.trim();
+  return length > 0 && length <= 30 && element.firstElementChild && isIcon(element.firstElementChild);
+}
+
 // One of the few plain shapes of a drawing. Those of an icon, a logo or a map are not told apart.
 function isShape(element) {
   const drawing = SHAPES.has(element.localName) && element.ownerSVGElement;
@@ -82,5 +87,7 @@ function isClickable(element, within) {
   if (styleOf(element).cursor === "pointer" && styleOf(parent).cursor !== "pointer") {
     return !element.closest("label")?.control;
   }
-  return within === "clickable" && (element.matches("li") || isIcon(element));
+  if (within !== "clickable") return false;
+  if (isCaptioned(element)) return siblingsOf(element).filter(isCaptioned).length > 1;
+  return element.matches("li") || isIcon(element);
 }

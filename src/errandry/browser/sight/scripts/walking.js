@@ -188,8 +188,10 @@ class Walk {
     const words = children.filter((child) => child.role === "text").map((child) => child.name);
     const others = children.filter((child) => child.role !== "text");
     if (role === "clickable" && !words.length && others.length) {
-      // Around an icon, it is that icon's button. Around controls, it adds nothing.
-      if (others.length > 1 || others[0].role !== "clickable") return void into.push(...children);
+      // Around other controls it adds nothing, unless it is the button of an icon and says more.
+      const icon = others.length === 1 && others[0].role === "clickable" && others[0].most;
+      const told = element.matches("[aria-label], [title], [aria-expanded]");
+      if (!icon || !told) return void into.push(...children);
       children.length = 0;
     }
     const short = words.join(" ").length <= LONGEST_NAME;
@@ -208,6 +210,7 @@ class Walk {
     };
     if (element.ownerSVGElement && title) node.states.push(`(${shapeName(element)})`);
     if (element instanceof HTMLSelectElement) node.options = optionsOf(element);
+    if (role === "clickable" && around.within && !node.name && !node.children.length) return;
     // A picture and a title that lead to the same place are one link.
     const before =
       role === "link" && this.link?.href === element.href && into.at(-1) === this.link.node;
