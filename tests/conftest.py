@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import signal
 import ssl
@@ -16,6 +17,11 @@ def pytest_configure():
     # Started in the background or by nohup, it ignores these, and so would the programs it tests.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The tests and all that they import stay to the end, so never scan them again.
 
 
 @pytest.fixture

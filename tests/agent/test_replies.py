@@ -1,20 +1,19 @@
-"""How replies are read, with the providers' own SDKs as the second opinion."""
+"""How replies are read, with the providers' own SDKs as the second opinion.
+
+The SDKs take seconds to import, so only the tests that ask them do that.
+"""
 
 import json
 from decimal import Decimal
 from itertools import pairwise
 
-import anthropic
 import httpx
 import httpx2
-import ollama
-import openai
 import pydantic
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
 from errandry.core.conversation import Answer, Call, Image, Note, Said, Turn, Usage
 from tests.agent.host import (
@@ -99,6 +98,8 @@ def calls(turn):
 
 
 def test_an_openai_stream_reads_as_its_sdk_reads_it():
+    import openai
+
     transport = httpx2.Client(transport=serving(httpx2, OPENAI_STREAM))
     client = openai.OpenAI(api_key="k", http_client=transport)
     with client.chat.completions.stream(model="m", messages=[]) as stream:
@@ -112,6 +113,8 @@ def test_an_openai_stream_reads_as_its_sdk_reads_it():
 
 
 def test_an_anthropic_stream_goes_back_block_for_block_as_its_sdk_reads_it():
+    import anthropic
+
     transport = httpx2.Client(transport=serving(httpx2, ANTHROPIC_STREAM))
     client = anthropic.Anthropic(api_key="k", http_client=transport)
     with client.messages.stream(model="m", max_tokens=9, messages=[]) as stream:
@@ -124,6 +127,8 @@ def test_an_anthropic_stream_goes_back_block_for_block_as_its_sdk_reads_it():
 
 
 def test_an_ollama_stream_reads_as_its_sdk_reads_it():
+    import ollama
+
     client = ollama.Client(transport=serving(httpx, OLLAMA_STREAM))
     theirs = [part.message for part in client.chat("m", stream=True)]
     ours = run(prompt(model=OLLAMA), http(OLLAMA_STREAM))
@@ -145,6 +150,10 @@ def unrolled(value):
 @pytest.mark.parametrize("tool_calls", ["native", "schema"])
 @pytest.mark.parametrize("model", [OPENAI, ANTHROPIC, OLLAMA], ids=str)
 def test_requests_fit_the_types_of_the_official_sdks(model, tool_calls):
+    import anthropic
+    import ollama
+    from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+
     images = (Image("image/png", "UElY"),)
     history = (
         Note("Attached.", images=images),

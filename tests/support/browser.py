@@ -21,12 +21,15 @@ _UNWANTED = (
 _QUIET = [
     "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--use-fake-device-for-media-stream",
+    "--disable-gpu",  # There is none, and imitating one costs more than drawing without.
     f"--disable-features={','.join(_UNWANTED)}",
 ]
 _FAULTS = """async () => {
-    const found = await axe.run(document, {resultTypes: ["violations"], preload: false});
-    return found.violations
-        .filter((one) => ["serious", "critical"].includes(one.impact))
+    // A rule's findings all have the rule's own impact, so the lesser rules need not run.
+    const lesser = axe._audit.rules.filter((rule) => ["minor", "moderate"].includes(rule.impact));
+    const rules = Object.fromEntries(lesser.map((rule) => [rule.id, {enabled: false}]));
+    const options = {rules, resultTypes: ["violations"], preload: false, selectors: false};
+    return (await axe.run(document, options)).violations
         .flatMap((one) => one.nodes.map((node) => `${node.html}: ${node.failureSummary}`));
 }"""
 
@@ -78,7 +81,8 @@ class Device:
             page.set_viewport_size(kind["viewport"])
             page.emulate_media(color_scheme=scheme)
             expect(page.locator("[aria-busy], [aria-disabled]")).to_have_count(0)
-            assert page.evaluate(_FAULTS) == []
+            faults = page.evaluate(_FAULTS)
+            assert faults == [], faults
             width = page.evaluate("document.documentElement.scrollWidth")
             assert width <= kind["viewport"]["width"]
         page.set_viewport_size(size)

@@ -17,6 +17,7 @@ import radicale
 from radicale import config, server
 
 from errandry.core.accounts import Account
+from tests.support import serving
 
 _NAMESPACES = (
     'xmlns="DAV:" xmlns:C="urn:ietf:params:xml:ns:caldav" xmlns:A="urn:ietf:params:xml:ns:carddav"'
@@ -50,7 +51,7 @@ class Radicale:
         if tls_pem:
             self.trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             self.trust.load_verify_locations(tls_pem)
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        serving.start(self._server)
 
     def _settings(self, tls_pem):
         pem = {"certificate": str(tls_pem), "key": str(tls_pem)} if tls_pem else {}
@@ -97,8 +98,7 @@ class Radicale:
             draft.replace(self._logins)
 
     def close(self):
-        self._server.shutdown()
-        self._server.server_close()
+        serving.stop(self._server)
         self._folder.cleanup()
 
 

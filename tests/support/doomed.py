@@ -16,6 +16,7 @@ import sqlalchemy
 
 from errandry.api import shapes
 from tests.support import inproc
+from tests.support.forks import warm_up
 
 
 async def main(fatal):
@@ -45,6 +46,7 @@ async def main(fatal):
     return view
 
 
+warm_up()
 for line in sys.stdin:
     if not os.fork():
         print(msgspec.json.encode(asyncio.run(main(int(line)))).decode(), flush=True)

@@ -3,17 +3,28 @@
 Each command is still a process of its own, with its own environment, that can be killed.
 """
 
+import asyncio
 import contextlib
 import gc
+import importlib
 import json
 import os
+import pkgutil
+import re
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
+
+_LOADED_ON_NEED = (
+    "errandry.cli.root", "errandry.cli.screen", "errandry.server", "errandry.web.site",
+    "anyio._backends._asyncio", "cronsim", "snowballstemmer", "uvicorn.lifespan.off",
+    "uvicorn.protocols.http.h11_impl",
+)  # fmt: skip
 
 
 class Forks:
@@ -94,13 +105,32 @@ def serve():
     time.tzset()
 
 
-if __name__ == "__main__":
-    import errandry.cli.root
-    import errandry.cli.screen
-    import errandry.host
-    import errandry.server
+def warm_up():
+    """Import what a host imports, and compile its patterns, by opening one on a scratch home."""
+    from errandry.home import Home
+    from errandry.host import built_in_tools, open_host
+    from errandry.web.app import create_app
 
-    errandry.host.built_in_tools()
+    async def rehearse(home):
+        async with open_host(home, {}, daemon=False, tell=print) as host:
+            create_app(host.operations, host.hub.channels, home.token())
+
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(rehearse(Home(Path(folder))))
+    tempfile.tempdir = None  # Each fork looks for it in its own environment.
+    for tool in built_in_tools():
+        re.compile(tool.cue, re.IGNORECASE)
     gc.freeze()
+
+
+if __name__ == "__main__":
+    import errandry.cli
+    import errandry.web.pages
+
+    gc.set_threshold(50_000)
+    pages = pkgutil.iter_modules(errandry.web.pages.__path__, "errandry.web.pages.")
+    for name in (*_LOADED_ON_NEED, *(page.name for page in pages)):
+        importlib.import_module(name)
+    warm_up()
     serve()
     errandry.cli.main()

@@ -23,10 +23,11 @@ class ApiError(Exception):
 
 def eventually(check, seconds=60):
     """The first true value of `check`. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := check()):
-        assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, "it never came true"
+        time.sleep(min(0.02 + waited / 6, 0.25))  # Asking takes time from the work it waits for.
     return value
 
 

@@ -4,7 +4,8 @@ import contextlib
 import select
 import socket
 import socketserver
-import threading
+
+from tests.support import serving
 
 
 class TlsProxy:
@@ -25,8 +26,7 @@ class TlsProxy:
         self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay)
         self._server.daemon_threads = True
         self.port = self._server.server_address[1]
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        serving.start(self._server)
 
     def close(self):
-        self._server.shutdown()
-        self._server.server_close()
+        serving.stop(self._server)

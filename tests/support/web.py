@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support import serving
+
 
 @dataclass
 class Request:
@@ -44,7 +46,7 @@ class Site:
         self.port = self._server.server_address[1]
         self.endpoint = f"127.0.0.1:{self.port}"
         self.url = f"{'https' if tls else 'http'}://{self.endpoint}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        serving.start(self._server)
 
     def respond(self, request):
         page = self.pages.get(request.path.partition("?")[0], Response())
@@ -56,8 +58,7 @@ class Site:
 
     def close(self):
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        serving.stop(self._server)
 
 
 class _Server(ThreadingHTTPServer):
