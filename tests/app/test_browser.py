@@ -111,6 +111,7 @@ def test_an_errand_in_the_browser_goes_through_its_cards_and_a_takeover(
     assert [login["origin"] for login in owner.api("GET", "/logins")] == [site.url]
     assert TYPED.encode() not in owner.stored_bytes() + b"".join(x.body for x in model.requests)
 
+    assert "Type into textbox “Review” on" in owner.cli("log", task).stdout
     device.visit(f"/tasks/{task}")
     expect(desk.locator("#about")).to_contain_text(f"your account at {site.endpoint}")
     expect(desk.locator("#receipts")).to_contain_text(f"Submit on {site.url}")

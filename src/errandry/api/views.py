@@ -11,7 +11,7 @@ from errandry.core import events as e
 from errandry.core.browsing.stakes import SITE_TOOL
 from errandry.core.operation import Operation, Phase
 from errandry.core.task import State, Task
-from errandry.core.tool import Effect, InCell
+from errandry.core.tool import Action, Effect, InCell, Preview
 from errandry.core.transcript import FORGOTTEN, Transcript, changes_of, is_whole
 from errandry.engine.catalog import Catalog
 from errandry.engine.pausing import PAUSED
@@ -234,6 +234,10 @@ def happening(task_id: str, entry: Entry) -> s.Happening | None:
                 proposal.action.summary if proposal.action else f"{event.tool} {proposal.arguments}"
             )
             shown.kind, shown.text, shown.status = "proposal", what[:SHOWN_CHARS], event.by
+        case e.Previewed(body=Preview(action=Action() as action) as seen) if (
+            seen.stakes and seen.fingerprint
+        ):  # A step in the browser is proposed by a ref, which tells the owner nothing.
+            shown.status, shown.text = "examined", action.summary[:SHOWN_CHARS]
         case e.Edited():
             what = changes_of(event.body, SHOWN_CHARS) if event.body else FORGOTTEN
             shown.kind, shown.text, shown.status = "decision", what, "edited"

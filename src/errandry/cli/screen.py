@@ -56,7 +56,7 @@ class Screen:
             self.say(f"{indent}· {line(one.text, width - 2)}")
         elif one.status in ("deny", "failed", "unknown", "model_failed") and one.kind != "end":
             self.say(f"    ✗ {line(one.text, width * 2)}", _COLOURS.get(one.status, "yellow"))
-        elif one.status == "subtask":
+        elif one.status in ("subtask", "examined"):
             self.say(f"    {line(one.text, width)}")
         elif one.status == "deferred":
             self.say(f"    … held up: {line(one.text, width * 2)}", "yellow")
@@ -159,6 +159,9 @@ class Screen:
                 rows[one.op] = [Text(str(step), "dim"), Text(line(one.text, 300)), Text(), Text()]
                 rows[one.op][1].append(f"  {one.op}", "dim")
                 table.add_row(*rows[one.op])
+            elif one.status == "examined":
+                rows[one.op][1].plain = ""
+                rows[one.op][1].append(line(one.text, 300)).append(f"  {one.op}", "dim")
             elif one.kind in ("decision", "outcome"):
                 cell = rows[one.op][2 if one.kind == "decision" else 3]
                 cell.append("\n" * bool(cell) + one.status, _COLOURS.get(one.status, ""))

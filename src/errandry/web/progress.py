@@ -28,6 +28,8 @@ def progress_of(log: list[Happening]) -> Progress:
     for one in log:
         if one.kind == "proposal":
             steps[one.op] = Step(one.text)
+        elif one.status == "examined" and one.op in steps:
+            steps[one.op].text = one.text
         elif one.kind == "model":
             words = one.text
         elif one.op in steps and one.status in _ENDS:
