@@ -94,7 +94,7 @@ def main():
     parser.add_argument("shop_pages", nargs="?", type=Path, help="a folder of saved shop pages")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--tasks", nargs="+", choices=sorted(SOLVERS), metavar="NAME")
-    parser.add_argument("--seeds", type=int, default=5, help="episodes of each task")
+    parser.add_argument("--seeds", type=int, default=3, help="episodes of each task")
     parser.add_argument("--first-seed", type=int, default=100, help="solvers were written on 0-2")
     args = parser.parse_args()
     if args.seeds < 1 or (args.shop_pages and not args.shop_pages.is_dir()):

@@ -1,6 +1,6 @@
 """A scripted solver for each MiniWoB++ task. Each gets a `Play`, and so only snapshots and verbs.
 
-There is none for a task that needs dragging, drawing, or colours and positions on the screen.
+There is none for a task that needs dragging, drawing, or positions on the screen.
 """
 
 import calendar
@@ -329,3 +329,31 @@ def _(play):
         if not (hint := re.search(rf"(higher|lower) than {guess}", play.read().text)):
             return
         least, most = (guess + 1, most) if hint[1] == "higher" else (least, guess - 1)
+
+
+@solves("find-greatest")
+def _(play):
+    numbers = {}
+    for card in play.all("clickable"):
+        play.do("click", card).read()
+        numbers[int(play.asked(r'(?m)^ *(?:clickable ")?(\d+)'))] = card
+    if numbers[max(numbers)] != card:
+        play.do("click", numbers[max(numbers)])
+    play.submit()
+
+
+@solves("order-food")
+def _(play):
+    dishes, start = [], 0
+    for plus in play.all(name="+"):
+        dishes.append((plus, play.rows[start : plus.row]))
+        start = plus.row + 1
+    if kind := re.search(r"Order (\d+) items that are (\S+)", play.goal):
+        fits = next(plus for plus, rows in dishes if f'image "{kind[2]}"' in rows)
+        chosen = [fits] * int(kind[1])
+    else:
+        names = play.goal.partition(": ")[2].split(", ")
+        chosen = [plus for plus, rows in dishes if any(name in rows for name in names)]
+    for plus in chosen:
+        play.do("click", plus)
+    play.submit()

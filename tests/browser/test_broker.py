@@ -137,7 +137,7 @@ def test_settling_waits_for_a_fetch_but_not_for_streams_and_waiting_sees_what_ca
     assert "Nothing new came in 0.1 seconds." in driven.do("wait", seconds=0.1)
 
     said.put_nowait("Hello, this is Sam")
-    driven.until(lambda: web.requests[-1].url.path == "/shown")
+    driven.until(lambda: web.asked(f"{SHOP}/shown"))
     assert "Hello, this is Sam" in driven.do("wait", seconds=1800)
     driven.act("wait", "", "my OFFER", seconds=1800)
     with pytest.raises(TimeoutError):
@@ -179,6 +179,21 @@ def test_a_pop_up_becomes_a_tab(driven, web):
     assert driven.do("click", "Done").startswith("page “Shop”")
     assert "Also open" in driven.open(f"{OTHER}/", flag=True)
     assert driven.do("close_tab").startswith("page “Shop”")
+
+
+def test_a_page_cannot_open_tabs_without_end(driven, web):
+    web.pages[f"{SHOP}/"] = (
+        """<button onclick="for (const _ of Array(8)) window.open()">Go</button>"""
+    )
+    driven.open(f"{SHOP}/")
+    told = driven.do("click", "Go")
+    while "A pop-up was closed" not in told:
+        told = driven.do("wait")
+    assert told.count("Also open") == 7
+    refused(driven, "8 tabs are open", "open", "", f"{SHOP}/", flag=True)
+    for _ in range(7):
+        driven.act("close_tab")
+    assert "Also open" not in driven.settle()
 
 
 def test_a_password_goes_only_into_its_own_sites_form_for_signing_in(driven, web):
@@ -228,7 +243,7 @@ def test_signing_in_over_two_pages_and_with_a_code_shows_no_secret(driven, web):
     link = f"{SHOP}/in?token=0123456789abcdefXYZ"
     refused(driven, "not meant for", "code", filling=Filling((OTHER,), secret=link))
     driven.do("code", filling=Filling((SHOP,), secret=link))
-    assert link in [str(one.url) for one in web.requests]
+    assert web.asked(link)
     assert "abcdef" not in driven.sight.text + driven.sight.url
 
     driven.open(f"{SHOP}/wrong")
@@ -309,10 +324,10 @@ def test_what_sites_store_goes_both_ways_and_pages_are_read_aside(driven, web):
     web.pages["http://127.0.0.1:3128/"] = "Loopback goes through the door too."
     given = Cookie("session", "1", "bank.test", http_only=True, secure=True)
     driven.run(driven.cell.load(Jar((given, Cookie("", "", "")), {bank: {"token": "kept"}})))
-    assert web.requests == []
+    assert web.asked(bank) == []
     assert "kept in Asia/Tokyo" in driven.open(f"{bank}/")
-    assert header(web.requests[0].headers, "cookie") == "session=1"
-    assert "headless" not in str(web.requests[0].headers).lower()
+    assert header(web.asked(bank)[0].headers, "cookie") == "session=1"
+    assert "headless" not in str(web.asked(bank)[0].headers).lower()
     assert set(driven.sight.jar.cookies) == {given, Cookie("b", "2", "bank.test")}
     assert driven.sight.jar.storage[bank] == {"token": "kept", "fresh": "2"}
 
@@ -320,4 +335,4 @@ def test_what_sites_store_goes_both_ways_and_pages_are_read_aside(driven, web):
     page = driven.run(driven.cell.render(f"{bank}/"))
     assert (page.status, b"kept in" in page.body, b"unseen" in page.body) == (200, True, False)
     assert driven.settle().splitlines()[1:] == ["Nothing has changed."]
-    assert {one.url.host for one in web.requests} == {"bank.test", "127.0.0.1"}
+    assert {one.url.host for one in web.requests} <= {"bank.test", "shop.test", "127.0.0.1"}

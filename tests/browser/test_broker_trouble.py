@@ -63,7 +63,7 @@ def test_pages_run_in_chromiums_own_sandbox_and_only_a_tab_is_lost_with_one(rig)
     assert "“Half " in driven.do("click", "Odd")
     driven.do("dialog")
     driven.act("click", "Hang")
-    driven.until(lambda: web.requests[-1].url.path == "/never")
+    driven.until(lambda: web.asked(f"{SHOP}/never"))
     assert "keeps it busy" in driven.settle()
     assert "Hang" in driven.open(f"{SHOP}/")
 

@@ -31,6 +31,9 @@ class Web:
     def writes(self):
         return [(str(one.url), one.body.decode()) for one in self.requests if one.method != "GET"]
 
+    def asked(self, start):
+        return [one for one in self.requests if str(one.url).startswith(start)]
+
     @contextlib.asynccontextmanager
     async def door(self, request, gone):
         self.requests.append(request)

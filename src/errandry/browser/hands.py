@@ -60,6 +60,8 @@ class Hands:
         return field
 
     async def click(self, element: Element, count: int = 1, alt: bool = False) -> None:
+        with contextlib.suppress(Error):  # Some things move or change under the pointer.
+            await element.surface.hover(force=True, timeout=_FIRST_TRY_MS)
         await self._point(
             element,
             lambda ms, force: element.surface.click(

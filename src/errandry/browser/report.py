@@ -47,6 +47,7 @@ class Report:
         lines = [self._line(tab)]
         lines += [f"Also open: {self._line(one)}" for one in self._tabs.all if one is not tab]
         lines += [f"The site answered with the error {tab.status}."] * (tab.status >= 400)
+        lines += ["Part of the page is still waiting for its site."] * tab.traffic.gave_up
         return [*lines, *filter(None, [tab.failure, self._verdict])]
 
     async def body(self, tab: Tab, whole: bool) -> str:

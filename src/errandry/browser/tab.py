@@ -136,8 +136,7 @@ class Tab:
     def answered(self, response: Response) -> None:
         if response.request is self.pending:
             self._answer = response
-        if response.headers.get("content-type", "").startswith("text/event-stream"):
-            self.traffic.ended(response.request)
+        self.traffic.answered(response)
 
     def failed(self, request: Request) -> None:
         self.traffic.ended(request)

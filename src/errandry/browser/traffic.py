@@ -5,10 +5,11 @@ import time
 from collections import Counter
 from typing import NamedTuple
 
-from playwright.async_api import Request
+from playwright.async_api import Request, Response
 
-_AWAITED = ("document", "xhr", "fetch", "script", "stylesheet")
-_READ_SECONDS, _WRITE_SECONDS = 3, 10
+_SCRIPTED = ("xhr", "fetch")
+_AWAITED = (*_SCRIPTED, "document", "script", "stylesheet")
+_POLL_SECONDS, _OTHER_SECONDS = 4, 10
 _REPEATS, _MOST_KNOWN = 4, 500
 
 
@@ -16,13 +17,14 @@ class _Flight(NamedTuple):
     kind: int
     began: float
     patience: float
+    answered: bool = False
 
 
 class Traffic:
     """Long polls, streams and tickers are each waited for once in a document, and then known."""
 
     def __init__(self) -> None:
-        self.writes, self.stirred = 0, 0.0
+        self.writes, self.stirred, self.gave_up = 0, 0.0, False
         self._flights: dict[Request, _Flight] = {}
         self._counts, self._endless = Counter[int](), set[int]()
 
@@ -31,6 +33,7 @@ class Traffic:
         return any(request.is_navigation_request() for request in self._flights)
 
     def begin_step(self) -> None:
+        self.gave_up = False
         self._flights.clear()
         self._counts.clear()
 
@@ -46,17 +49,24 @@ class Traffic:
             return
         body = (request.post_data_buffer or b"")[:300]
         kind = hash(re.sub(rb"\d+", b"", request.url[:300].encode(errors="replace") + body))
-        reads = request.method in ("GET", "HEAD")
+        reads, scripted = request.method in ("GET", "HEAD"), request.resource_type in _SCRIPTED
         self.writes += not reads
         self._counts[kind] += 1
         # Many at once are the parts of a page. Many in a row are a ticker.
-        alone = all(flight.kind != kind for flight in self._flights.values())
-        if self._counts[kind] > _REPEATS and alone and request.resource_type in ("xhr", "fetch"):
+        alone = all(one.kind != kind or one.answered for one in self._flights.values())
+        if self._counts[kind] > _REPEATS and alone and scripted:
             self._endless.add(kind)
+            self._flights = {one: it for one, it in self._flights.items() if it.kind != kind}
         if kind not in self._endless:
             self.stirred = time.monotonic()
-            patience = _READ_SECONDS if reads else _WRITE_SECONDS
+            patience = _POLL_SECONDS if reads and scripted else _OTHER_SECONDS
             self._flights[request] = _Flight(kind, self.stirred, patience)
+
+    def answered(self, response: Response) -> None:
+        if response.headers.get("content-type", "").startswith("text/event-stream"):
+            self.ended(response.request)
+        elif flight := self._flights.get(response.request):
+            self._flights[response.request] = flight._replace(answered=True)
 
     def ended(self, request: Request) -> None:
         if self._flights.pop(request, None):
@@ -67,4 +77,5 @@ class Traffic:
         for request, flight in list(self._flights.items()):
             if time.monotonic() - max(flight.began, since) > flight.patience:
                 self._endless.add(self._flights.pop(request).kind)
+                self.gave_up |= not flight.answered
         return bool(self._flights)

@@ -159,7 +159,11 @@ class Browsers:
     async def health(self) -> str:
         """For the doctor. It installs nothing."""
         if not is_installed(KIT.modules):
-            return "Set up on first use, or now by `scripts/install --extra browser`."
+            later = "Set up on first use, or now by `scripts/install --extra browser`."
+            try:
+                return f"{later} It will use {chromium()}."
+            except ToolError as missing:
+                return f"{later} {missing}"
         browser, version = await self._start(_shut, None)
         await browser.close()
         return f"Chromium {version} starts in a cell, with its own sandbox on."
