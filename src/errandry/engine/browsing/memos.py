@@ -23,7 +23,7 @@ _RECENT_TURNS = 5
 
 
 class Memo(Struct, frozen=True, omit_defaults=True):
-    """The page at `url` after the `steps`. Without a `url`, loading it again might do something."""
+    """The page at `url` after the `steps`, and the sites where the owner is signed in."""
 
     url: str = ""
     steps: tuple[Step, ...] = ()

@@ -23,11 +23,11 @@ from errandry.core.limits import Money
 from errandry.core.quoting import named, one_line
 from errandry.core.task import task_of
 from errandry.core.tool import Action, Finding, Preview
-from errandry.egress.client import Incoming, Interrupted
+from errandry.egress.client import Incoming
 from errandry.engine.browsing import sending
 from errandry.engine.browsing.session import Session
 from errandry.engine.browsing.sessions import Sessions
-from errandry.engine.browsing.valve import Permit, in_doubt
+from errandry.engine.browsing.valve import Parked, Permit
 from errandry.engine.wallet.wallet import Wallet
 from errandry.ledger.ledger import Ledger
 
@@ -99,7 +99,7 @@ class Paying:
                 raise ToolError("It asks for more than was approved.")
             mark(write)
 
-        permit, early = Permit(Weight.PAYMENT, before), 0
+        permit, early, sight = Permit(Weight.PAYMENT, before), 0, None
         try:
             async with session.valve.permitting(permit):
                 if order.source:
@@ -107,14 +107,16 @@ class Paying:
                     control = await _unchanged(session, step, order)
                 early = len(permit.sent)  # Card fields may call home while they are filled.
                 with session.pressing(step, replace(control, intent="pay")):
-                    sight = await self._press(session, step, permit, raised, early)
+                    await session.browser.act(step)
+                    await sending.until_stirred(session, lambda: raised or _since(permit, early))
+                    sight = await sending.aftermath(session, permit)
             return _outcome(permit, early, raised, sight)
         except ToolError:
             await self.wallet.void(key)
             raise
         finally:
-            if len(permit.sent) > early:
-                session.forget_page()
+            if _since(permit, early):
+                session.forget_form(reloadable=bool(sight and sight.reloadable))
             await _clear(session)
 
     async def look_for(self, sessions: Sessions, op: str, order: Order) -> Finding:
@@ -147,32 +149,13 @@ class Paying:
         with session.pressing(step, replace(control, intent="look")):
             await session.browser.fill_card(step, Filling(order.checkout.card_origins, card=card))
 
-    async def _press(
-        self,
-        session: Session,
-        step: Step,
-        permit: Permit,
-        raised: list[Write],
-        early: int,
-    ) -> Sight | None:
-        await session.browser.act(step)
-        await sending.until_stirred(session, lambda: raised or len(permit.sent) > early)
-        sight, count = None, -1
-        while count < len(permit.sent):  # A token is fetched first, and then the order follows.
-            count, earlier = len(permit.sent), sight
-            sight = await sending.aftermath(session, permit)
-            if earlier and sight and earlier.document == sight.document:
-                sight = replace(sight, text=f"{earlier.text}\n{sight.text}")
-        return sight
-
 
 def _outcome(permit: Permit, early: int, raised: list[Write], sight: Sight | None) -> Sight:
-    ended = [(one, one.outcome.result()) for one in list(permit.sent.values())[early:]]
-    if doubts := [outcome for _, outcome in ended if in_doubt(outcome)]:
-        said = f"The server answered {doubts[0].status}." if isinstance(doubts[0], Incoming) else ""
-        raise Interrupted(said or str(doubts[0]))
+    if doubt := permit.doubt():
+        raise doubt
     if raised:
         raise ToolError("Not paid: the page tried to charge more than the approved total.")
+    ended = ((one, one.outcome.result()) for one in _since(permit, early))
     replies = [(one, reply) for one, reply in ended if isinstance(reply, Incoming)]
     if not replies:
         raise ToolError(f"Not paid: the page sent no order.\n{sight.text if sight else ''}")
@@ -184,6 +167,10 @@ def _outcome(permit: Permit, early: int, raised: list[Write], sight: Sight | Non
     refusal = next(refusals, None)
     rejected = refusal is not None or all(reply.rejected for _, reply in replies)
     return sending.told(sight, refusal or replies[-1][1], rejected)
+
+
+def _since(permit: Permit, early: int) -> list[Parked]:
+    return [one for one in list(permit.sent.values())[early:] if not one.aside]
 
 
 async def _read(session: Session, step: Step) -> tuple[Control, Checkout]:

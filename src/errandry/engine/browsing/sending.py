@@ -19,10 +19,10 @@ from errandry.core.conversation import Image
 from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.task import Task, task_of
 from errandry.core.tool import Effect, FromPage, Preview
-from errandry.egress.client import Incoming, Interrupted
+from errandry.egress.client import Incoming
 from errandry.engine.browsing.previews import origin_of
 from errandry.engine.browsing.session import Session
-from errandry.engine.browsing.valve import Parked, Permit, in_doubt
+from errandry.engine.browsing.valve import Parked, Permit, doubt_in
 from errandry.engine.catalog import Catalog, StoredCall
 from errandry.ledger.ledger import Ledger
 
@@ -67,17 +67,13 @@ async def send(ledger: Ledger, session: Session, op: str, call: StoredCall) -> S
         if main not in permit.sent.values():
             raise ToolError("Not sent: the page has given it up. Take the step again.")
         outcome = await asyncio.shield(main.outcome)
-        if isinstance(outcome, ErrandryError):
-            raise outcome if in_doubt(outcome) else ToolError(str(outcome))
-        if outcome.in_doubt:
-            raise Interrupted(
-                f"The server answered {outcome.status}, and may or may not have acted."
-            )
-        sight = await aftermath(session, permit)
-    if weight > Weight.STEP and not (
-        sight and sight.reloadable and main.write.request.method != "GET"
-    ):
-        session.forget_page()
+        sight = None if doubt_in(outcome) else await aftermath(session, permit)
+    if weight > Weight.STEP:
+        session.forget_form(bool(sight and sight.reloadable) and held.method != "GET")
+    if doubt := doubt_in(outcome) or (weight > Weight.STEP and permit.doubt()):
+        raise doubt
+    if isinstance(outcome, ErrandryError):
+        raise ToolError(str(outcome))
     if held.step.verb in _SIGNING_IN and sight:  # One site may have signed the owner in to another.
         await session.sign_in(site_of(sight.url))
     return told(sight, outcome, rejected=outcome.rejected)
@@ -85,10 +81,14 @@ async def send(ledger: Ledger, session: Session, op: str, call: StoredCall) -> S
 
 async def aftermath(session: Session, permit: Permit) -> Sight | None:
     """The page once all that was let go has been answered. What becomes of it changes nothing."""
-    with contextlib.suppress(ErrandryError):
-        await asyncio.wait([one.outcome for one in permit.sent.values()])
-        return await session.settle()
-    return None
+    sight = None
+    while True:  # A page may fetch a token first, and send the rest after it.
+        for one in permit.unanswered():
+            await asyncio.shield(one.outcome)
+        with contextlib.suppress(ErrandryError):
+            sight = await session.settle(whole=sight is not None)
+        if not permit.unanswered():
+            return sight
 
 
 def told(sight: Sight | None, reply: Incoming, rejected: bool) -> Sight:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from errandry.cell.peer import CellLost
 from errandry.core import events as e
-from errandry.core.browsing.sights import Control, Sight
+from errandry.core.browsing.sights import Control, Jar, Sight
 from errandry.core.browsing.sites import site_of, source_of
 from errandry.core.browsing.steps import File, Filling, Step
 from errandry.core.browsing.writes import without
@@ -85,6 +85,7 @@ class Session:
                 raise
         finally:
             self.valve.hands = "agent"
+        await self.browser.load(Jar(), self.memo.bookmark)  # Old refs go to the page as it ends up.
 
     async def take(
         self, step: Step, control: Control | None = None, filling: Filling | None = None
@@ -97,7 +98,7 @@ class Session:
             text = filling.file.name if filling and filling.file else step.text
             typed = (*(one for one in self.memo.typed if one != text), text)
             self._change(replace(self.memo, typed=typed[-MAX_TYPED:]))
-        page = self._document, self.url
+        page, news = (self._document, self.url), self._news * (step.verb != "open")
         with self.pressing(step, control):
             await self.browser.act(step, filling)
             sight = await self.settle()
@@ -105,7 +106,7 @@ class Session:
         if page == (self._document, self.url) and step.verb in (_REPLAYED if quiet else _FILLING):
             self._remember(step, control)
         await self.keep()
-        return sight
+        return sight and replace(sight, text=news + sight.text)
 
     @contextlib.contextmanager
     def pressing(self, step: Step, control: Control | None) -> Iterator[None]:
@@ -130,8 +131,9 @@ class Session:
         finally:
             self.valve.hands, self._missed = "agent", True
 
-    async def settle(self) -> Sight | None:
-        settling = asyncio.create_task(self.browser.settle(whole=self._missed or bool(self._news)))
+    async def settle(self, whole: bool = False) -> Sight | None:
+        whole = whole or self._missed or bool(self._news)
+        settling = asyncio.create_task(self.browser.settle(whole))
         try:
             while not (settling.done() or self.valve.parked):
                 self.valve.stirred.clear()
@@ -154,8 +156,11 @@ class Session:
         await self._memos.keep(self.task_id, memo, self._kept)
         self._kept = memo
 
-    def forget_page(self) -> None:
-        self._change(replace(self.memo, url="", steps=()))
+    def forget_form(self, reloadable: bool) -> None:
+        """It has been sent. A page that might send it again gives way to the site's first."""
+        url = self.memo.url
+        url = url if reloadable or not url else f"{Url.parse(url).origin}/"
+        self._change(replace(self.memo, url=url, steps=()))
 
     async def hide(self, *secrets: str) -> None:
         self.valve.secrets.update(secrets)
@@ -198,8 +203,8 @@ class Session:
             memo = replace(memo, url=sight.url if site_of(sight.url) else "", steps=())
         self._change(memo)
         self._document, self.url = sight.document, sight.url
-        news, self._news, self._missed = self._news, "", False
-        return replace(sight, text=news + without(self.valve.secrets, sight.text))
+        self._news, self._missed = "", False
+        return replace(sight, text=without(self.valve.secrets, sight.text))
 
     def _change(self, memo: Memo) -> None:
         self.memo, scales = memo, self.valve.scales

@@ -12,6 +12,7 @@ import msgspec
 from errandry.cell.launch import Sandbox
 from errandry.cell.worker import Order
 from errandry.core import events as e
+from errandry.core.arrangements import SettingChanged
 from errandry.core.browsing.steps import File, Step
 from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.tool import Job
@@ -22,7 +23,7 @@ from errandry.engine.browsing.traffic import Traffic
 from errandry.engine.browsing.valve import Valve
 from errandry.engine.folders import Folders
 from errandry.engine.workers import run_worker
-from errandry.ledger.ledger import Ledger
+from errandry.ledger.ledger import Ledger, SideEvent
 
 AT_ONCE = 3
 TAKEOVER_SECONDS = 900
@@ -50,7 +51,7 @@ class Sessions:
     async def running(self) -> AsyncIterator[None]:
         closing = asyncio.create_task(self._close_unused())
         try:
-            with self._ledger.listening(self._hear):
+            with self._ledger.listening(self._hear), self._ledger.observing(self._observe):
                 yield
         finally:
             closing.cancel()
@@ -131,6 +132,10 @@ class Sessions:
                 session.valve.refuse()
             if task.ending:
                 self._changed.set()
+
+    def _observe(self, event: SideEvent) -> None:
+        if isinstance(event, SettingChanged):
+            self._changed.set()
 
     def _closes_at(self, session: Session) -> float:
         patience = self._ledger.standing.settings.browser_seconds

@@ -7,10 +7,11 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from errandry.core.browsing.sites import site_of
 from errandry.core.browsing.weighing import Press, Scales, Weight
 from errandry.core.browsing.writes import Write
 from errandry.core.errors import ErrandryError
-from errandry.core.http import HttpRequest
+from errandry.core.http import HttpRequest, header
 from errandry.egress.client import Incoming, Interrupted
 from errandry.egress.dial import NotSent, Refused
 from errandry.engine.browsing.traffic import Traffic
@@ -21,12 +22,16 @@ _NO = "Not sent: it has not been permitted."
 
 @dataclass(eq=False)
 class Parked:
-    """`outcome` is the reply's head or an error, once it has been let go."""
+    """`outcome` is the reply's head or an error, once it has been let go.
+
+    What is `aside` only tells a third party of the press, so its outcome is of no account.
+    """
 
     write: Write
     weight: Weight
     press: Press | None
     gone: Callable[[], bool]
+    aside: bool
     permit: asyncio.Future["Permit | None"] = field(default_factory=asyncio.Future)
     outcome: asyncio.Future[Incoming | ErrandryError] = field(default_factory=asyncio.Future)
 
@@ -39,11 +44,18 @@ class Permit:
     before: Callable[[Write], None]
     sent: dict[object, Parked] = field(default_factory=dict)
 
+    def unanswered(self) -> list[Parked]:
+        return [one for one in self.sent.values() if not (one.aside or one.outcome.done())]
+
+    def doubt(self) -> Interrupted | None:
+        """Why it is not known whether the press has done what it was for."""
+        ended = (x.outcome.result() for x in self.sent.values() if x.outcome.done() and not x.aside)
+        return next(filter(None, map(doubt_in, ended)), None)
+
     @property
     def spent(self) -> bool:
         """After a request with an unknown outcome, a page's next one is likely its second try."""
-        ended = (one.outcome.result() for one in self.sent.values() if one.outcome.done())
-        return len(self.sent) >= MAX_PER_PERMIT or any(map(in_doubt, ended))
+        return len(self.sent) >= MAX_PER_PERMIT or self.doubt() is not None
 
 
 class Valve:
@@ -109,7 +121,12 @@ class Valve:
             return None
         write = Write.of(request)
         weight, press = self.scales.weigh(write, time.monotonic())
-        return Parked(write, weight, press, gone) if weight else None
+        if not weight:
+            return None
+        sites, origin = press.sites if press else set(), site_of(header(request.headers, "origin"))
+        away = origin in sites and write.site not in sites and not write.navigates
+        aside = away and not write.carries({*self.scales.typed, *self.secrets})
+        return Parked(write, weight, press, gone, aside)
 
     async def _wait(self, one: Parked) -> bool:
         self._traffic.check(one.write.request)
@@ -159,8 +176,11 @@ class Valve:
             one.permit.set_result(permit)
 
 
-def in_doubt(outcome: Incoming | ErrandryError) -> bool:
-    return outcome.in_doubt if isinstance(outcome, Incoming) else not isinstance(outcome, NotSent)
+def doubt_in(outcome: Incoming | ErrandryError) -> Interrupted | None:
+    if not isinstance(outcome, Incoming):
+        return None if isinstance(outcome, NotSent) else Interrupted(str(outcome))
+    why = f"The server answered {outcome.status}, and may or may not have acted."
+    return Interrupted(why) if outcome.in_doubt else None
 
 
 @contextlib.contextmanager
