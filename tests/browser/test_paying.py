@@ -28,7 +28,8 @@ class Shop:
             <input type=hidden name=total value={self.charged or self.total}>
             <label>Card number <input name=n autocomplete=cc-number></label>
             <label>Expiry <input name=e autocomplete=cc-exp></label>
-            <label>CVC <input name=c autocomplete=cc-csc></label><button>Place order</button></form>"""
+            <label>CVC <input name=c autocomplete=cc-csc></label>
+            <button>Place order</button></form>"""
         )
 
     def pay(self, request):

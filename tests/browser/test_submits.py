@@ -100,7 +100,7 @@ def test_a_no_holds_for_the_pages_retries_and_a_put_off_request_is_still_held(ow
 def test_a_submit_that_a_crash_cuts_short_is_unknown_and_not_sent_again(owner, model, site):
     model.script(*form(site))
     arrived = threading.Event()
-    site.pages["/apply"] = lambda _: arrived.set() or site.closing.wait() and HANG_UP
+    site.pages["/apply"] = lambda _: arrived.set() or (site.closing.wait() and HANG_UP)
     view = owner.run()
     owner.api("POST", f"/approvals/{view['cards'][0]['id']}/approve", {})
     arrived.wait()
