@@ -361,6 +361,9 @@ def test_a_long_page_is_folded_and_all_of_it_can_be_reached(tab):
     tab.click(ref_of("Review 120.", tab.find("120. boils")))
     assert "\n+ Review 117." in tab.changes()
 
+    untitled = tab.show(f"<nav>{menu * 2}</nav><p>{'Fine. ' * 99}</p><button>Buy</button>")
+    assert re.fullmatch(r'… navigation .*\nFine.*\nbutton "Buy" \[e\d+\]', untitled)
+
 
 def test_a_huge_or_deep_page_is_read_within_bounds(tab):
     snapshot = tab.show(f"""<h1>Start</h1><div id=deep></div><p>{"word " * 20_000}</p><script>

@@ -116,7 +116,10 @@ def _menus(line: Line) -> Iterator[Line]:
     acts = sum(one.node.works and one.node.role not in ("link", "clickable") for one in within)
     listing = len(links) >= 8 and others < line.size / 4 and acts <= len(links) / 8
     around = line.node.role in _AROUND and (line.node.role != "aside" or not acts)
-    if line.node.handle and (around or listing) and not any(one.node.top for one in line.every()):
+    roles = {"main" if one.node.top else one.node.role for one in line.every()}
+    # A box around both a vast menu and the content is mostly links too.
+    listing = listing and others < ROOM // 5 and roles.isdisjoint(_AROUND)
+    if line.node.handle and (around or listing) and "main" not in roles:
         yield line
     else:
         for child in line.children:
