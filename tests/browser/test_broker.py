@@ -1,5 +1,6 @@
 import asyncio
 import io
+import time
 import zipfile
 
 import pytest
@@ -108,7 +109,7 @@ def test_a_held_write_holds_neither_the_act_nor_the_picture_and_a_refusal_keeps_
     refused(driven, "has not answered yet", "click", "Cancel")
 
     answers.put_nowait((204, {}, b""))
-    assert "Cancel my plan" in driven.settle()
+    assert driven.settle().endswith("Nothing has changed.")
     assert driven.sight.document == before
     answers.put_nowait("Cancelled.")
     assert driven.do("click", "Cancel").endswith("Cancelled.")
@@ -222,7 +223,10 @@ def test_signing_in_over_two_pages_and_with_a_code_shows_no_secret(driven, web):
             <input type=email name=u aria-label=Email><button>Next</button></form>""",
         f"{SHOP}/two": """<form method=post action=/code><input type=password name=p id=p
             aria-label=Password><button>Sign in</button></form>""",
-        f"{SHOP}/code": f"<form method=post action=/in>{boxes}<button>Verify</button></form>",
+        f"{SHOP}/code": f"""<form method=post action=/in>{boxes}<button>Verify</button></form>
+            <script>oninput = () => fetch("{OTHER}/beat", {{method: "POST"}})</script>""",
+        f"{SHOP}/self": """<input name=otp oninput="fetch('/otp', {method: 'POST', body: value})">
+            <button onclick="this.append(' Pressed')">Verify</button>""",
         f"{SHOP}/in": "Welcome",
         f"{SHOP}/wrong": """<input aria-label=User><input type=password id=p aria-label=Password>
             <button onclick="p.type='text'; out.innerText='Not ' + p.value">Log in</button>
@@ -234,11 +238,16 @@ def test_signing_in_over_two_pages_and_with_a_code_shows_no_secret(driven, web):
     driven.do("sign_in", "Password", filling=LOGIN)
     refused(driven, "6 boxes", "code", filling=Filling((SHOP,), secret="1234"))
     assert "Welcome" in driven.do("code", filling=Filling((SHOP,), secret="804 913"))
-    assert [body for _, body in web.writes] == [
+    assert [body for url, body in web.writes if url.startswith(SHOP)] == [
         "u=ada%40mail.test",
         "p=c4nary-Horse%26battery",
         "d=8&d=0&d=4&d=9&d=1&d=3",
     ]
+
+    driven.open(f"{SHOP}/self")
+    driven.do("code", filling=Filling((SHOP,), secret="551902"))
+    assert [one.body for one in web.asked(f"{SHOP}/otp")][:1] == [b"551902"]
+    assert "Pressed" not in driven.seen
 
     link = f"{SHOP}/in?token=0123456789abcdefXYZ"
     refused(driven, "not meant for", "code", filling=Filling((OTHER,), secret=link))
@@ -309,7 +318,16 @@ def test_the_owner_watches_and_types_and_their_password_becomes_a_secret(driven,
     first, last = driven.run(take_over())
     assert (Image.open(io.BytesIO(first.picture)).size, last.url) == ((WIDTH, HEIGHT), f"{SHOP}/in")
     assert web.writes == [(f"{SHOP}/in", "p=own3r-typed")]
-    assert "own3r" not in driven.settle()
+
+    async def miss_a_sight():
+        settling = asyncio.create_task(driven.cell.settle())
+        await asyncio.sleep(0)
+        time.sleep(0.7)  # noqa: ASYNC251  The cell may well answer while the host is busy.
+        settling.cancel()
+
+    driven.run(miss_a_sight())
+    assert "You sent p=" in driven.settle()
+    assert "own3r" not in driven.seen
     assert driven.sight.confided == ((SHOP, "own3r-typed"),)
     driven.settle()
     assert driven.sight.confided == ()

@@ -99,8 +99,9 @@ class Broker:
         """`received` counts the sights that the host has had. A missed one is made good."""
         self._acknowledge(received)
         self._takeover.finish()
-        report, whole, self._looked = self._report, whole or self._looked, True
+        report, whole = self._report, whole or self._looked
         await report.wait(self._shown, lambda: bool(self._downloads.ready or self._notes))
+        self._looked |= bool(report.changes)
         try:
             async with asyncio.timeout(CALL_SECONDS):
                 tab, body, seen = await self._look(report, whole)
@@ -190,6 +191,7 @@ class Broker:
             tab = await self._quiet()
             shown, hopeless = (tab.number, tab.documents), bool(tab.obstacle or tab.stuck)
             await self._sweep(tab)
+            self._looked |= not hopeless
             try:
                 body = await report.body(tab, whole or shown != self._shown)
                 await tab.unless_blocked(partial(self._storage.read_from, tab))

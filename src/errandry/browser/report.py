@@ -21,7 +21,7 @@ class Report:
 
     def __init__(self, eyes: Eyes, tabs: Tabs, step: Step) -> None:
         self.step, self.picture = step, b""
-        self._eyes, self._tabs, self._changes = eyes, tabs, ""
+        self._eyes, self._tabs, self.changes = eyes, tabs, ""
         self._seconds = min(
             step.seconds if step.seconds > 0 else _USUAL_WAIT_SECONDS, MAX_WAIT_SECONDS
         )
@@ -71,7 +71,7 @@ class Report:
             return await eyes.snapshot(page, step.ref)
         if whole or step.verb == "read":
             return await eyes.snapshot(page) or "The page is empty."
-        changes = "\n".join(filter(None, [self._changes, await eyes.changes(page)]))
+        changes = "\n".join(filter(None, [self.changes, await eyes.changes(page)]))
         return changes or ("" if self._verdict or self.picture else "Nothing has changed.")
 
     async def _has_come(self, tab: Tab, shown: tuple[int, int]) -> bool:
@@ -80,10 +80,10 @@ class Report:
                 return words in _plain(await tab.unless_blocked(lambda: self._eyes.text(tab.page)))
             if (tab.number, tab.documents) != shown:
                 return True
-            self._changes = await tab.unless_blocked(lambda: self._eyes.changes(tab.page))
+            self.changes = await tab.unless_blocked(lambda: self._eyes.changes(tab.page))
         except ToolError:
             return False
-        return bool(self._changes)
+        return bool(self.changes)
 
     def _line(self, tab: Tab) -> str:
         title, url = (self._eyes.scrub(text) for text in (tab.title, tab.url))

@@ -15,6 +15,7 @@ from errandry.core.errors import ToolError
 
 _FIND = Path(__file__).with_suffix(".js").read_text()
 _PUT = Path(__file__).with_name("secret.js").read_text()
+_WAITS = "(sight, one) => sight.seen(one) && !one.matches(':disabled') && one.value !== ''"
 _NONE = {
     "sign_in": "There is no form to sign in with here. One that sets a password does not count.",
     "code": "There is no field for a one-time code here.",
@@ -86,6 +87,12 @@ class Signing:
             self._filled.append(field)
         for field, part in zip(form.secrets, parts, strict=False):
             await self._eyes.run(field, _PUT, bool, part)
+
+    async def waits(self, form: Form) -> bool:
+        """Whether the page has left what was filled in as it is."""
+        with contextlib.suppress(ToolError):
+            return await self._eyes.run(form.last, _WAITS, bool)
+        return False
 
     async def sweep(self) -> bool:
         """Empties what was filled in. Says whether any of it was still there."""

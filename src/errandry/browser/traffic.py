@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections import Counter
+from collections import Counter, deque
 from typing import NamedTuple
 
 from playwright.async_api import Request, Response
@@ -10,7 +10,7 @@ from playwright.async_api import Request, Response
 _SCRIPTED = ("xhr", "fetch")
 _AWAITED = (*_SCRIPTED, "document", "script", "stylesheet")
 _POLL_SECONDS, _OTHER_SECONDS = 4, 10
-_REPEATS, _MOST_KNOWN = 4, 500
+_REPEATS, _MOST_KNOWN, _BODIES_KEPT, _BODY_BYTES = 4, 500, 30, 4000
 
 
 class _Flight(NamedTuple):
@@ -24,7 +24,8 @@ class Traffic:
     """Long polls, streams and tickers are each waited for once in a document, and then known."""
 
     def __init__(self) -> None:
-        self.writes, self.stirred, self.gave_up = 0, 0.0, False
+        self.stirred, self.gave_up = 0.0, False
+        self._sent = deque[bytes](maxlen=_BODIES_KEPT)
         self._flights: dict[Request, _Flight] = {}
         self._counts, self._endless = Counter[int](), set[int]()
 
@@ -32,7 +33,13 @@ class Traffic:
     def navigating(self) -> bool:
         return any(request.is_navigation_request() for request in self._flights)
 
+    def has_carried(self, code: str) -> bool:
+        """In this step, whatever marks stand between its characters."""
+        wanted = re.sub(rb"\W", b"", code.encode())
+        return any(wanted in re.sub(rb"\W", b"", sent) for sent in self._sent)
+
     def begin_step(self) -> None:
+        self._sent.clear()
         self.gave_up = False
         self._flights.clear()
         self._counts.clear()
@@ -47,10 +54,10 @@ class Traffic:
     def started(self, request: Request) -> None:
         if request.resource_type not in _AWAITED or len(self._counts) > _MOST_KNOWN:
             return
-        body = (request.post_data_buffer or b"")[:300]
-        kind = hash(re.sub(rb"\d+", b"", request.url[:300].encode(errors="replace") + body))
+        url, body = request.url.encode(errors="replace"), request.post_data_buffer or b""
+        self._sent.append(url[:_BODY_BYTES] + body[:_BODY_BYTES])
+        kind = hash(re.sub(rb"\d+", b"", url[:300] + body[:300]))
         reads, scripted = request.method in ("GET", "HEAD"), request.resource_type in _SCRIPTED
-        self.writes += not reads
         self._counts[kind] += 1
         # Many at once are the parts of a page. Many in a row are a ticker.
         alone = all(one.kind != kind or one.answered for one in self._flights.values())

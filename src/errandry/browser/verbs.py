@@ -205,12 +205,12 @@ class Verbs:
     async def _sign(self, tab: Tab, step: Step, filling: Filling) -> None:
         form = await self._form(tab, step)
         self._signing.check(form, filling)
-        self.frame, before = form.last.frame, (tab.traffic.writes, tab.documents)
+        self.frame = form.last.frame
         await self._before_press(tab, *_press_of(form))
         await self._touch(self._signing.fill(form, filling))
         if step.verb == "code":  # Many a page sends a code by itself once it is whole.
             await asyncio.sleep(3 * PAUSE)
-            if before != (tab.traffic.writes, tab.documents):
+            if tab.traffic.has_carried(filling.secret) or not await self._signing.waits(form):
                 return
         with contextlib.suppress(ToolError):
             if form.button and not (await self._hands.field(form.button)).disabled:
