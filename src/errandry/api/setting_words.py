@@ -19,6 +19,8 @@ def stored_form(key: str, typed: str) -> str:
         return str(read_dollars(typed))
     if key == "quiet_hours":
         return "" if typed.lower() in _OFF else typed_hours(typed)
+    if key == "keep_days" and typed.lower() in _OFF:
+        return "0"
     if key == "app_url":
         return typed and _origin(typed)
     if key == "digest_at":

@@ -46,6 +46,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     digest_at: Line = "18:00"
     suggestions: Line = ""
 
+    keep_days: Annotated[int, Meta(ge=0, le=36_500)] = 0
+
     hold_seconds: Annotated[float, Meta(ge=0, le=300)] = 15
     foreground_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30
     command_seconds: Annotated[float, Meta(gt=0, le=7 * 86400)] = 3600
