@@ -2,7 +2,8 @@
 
 A row's hash covers the one before it, its envelope, and a salted hash of its body. Erasing the
 body and the salt leaves the chain whole, and leaves nothing to guess the body from. A body may also
-give way to a redacted one, whose hash then stands in a later event.
+give way to a redacted one, whose hash then stands in a later event. One that retention has erased
+needs no such event: it leaves a mark in the place of its salt.
 """
 
 import contextlib
@@ -25,6 +26,7 @@ from errandry.core.goals.goal import GoalEvent
 from errandry.core.hook import HookEvent
 from errandry.core.memory import MemoryEvent
 from errandry.core.notices.notice import NoticeEvent
+from errandry.core.pruning import stand_in
 from errandry.core.routines.events import RoutineEvent
 from errandry.core.skills.skill import SkillEvent
 from errandry.core.wallet import VirtualCardEvent
@@ -35,6 +37,7 @@ BookEvent = (
 )  # fmt: skip
 
 REDACTIONS = "redactions"
+PRUNED_MARK = "pruned"
 
 
 class Redacted(e.Event, frozen=True, tag="redacted"):
@@ -85,6 +88,8 @@ def unseal(row: Row) -> e.Event:
         raise ErrandryError(f"A newer Errandry wrote {row.stream}. Upgrade first.")
     whole = row.envelope if row.body is None else f'{row.envelope[:-1]},"body":{row.body}}}'
     event: e.Event = _decode(whole)
+    if row.salt == PRUNED_MARK and hasattr(event, "body"):
+        return msgspec.structs.replace(event, body=stand_in(event))
     return event
 
 
@@ -95,6 +100,10 @@ def redacted(row: Row, body: str | None) -> Row:
         if body is not None and unseal(changed):
             return changed
     return row._replace(body=None, salt=None)
+
+
+def pruned(row: Row) -> Row:
+    return row._replace(body=None, salt=PRUNED_MARK) if row.body_hash else row
 
 
 def redaction_of(rows: Iterable[Row]) -> Redacted:
@@ -111,12 +120,20 @@ def faults(rows: Iterable[Row], redactions: Iterable[Row] = ()) -> list[str]:
     for row in rows:
         head = head if row.stream == stream else Head()
         expected = newer.get(row[:2], row.body_hash)
-        if row.seq != head.seq + 1 or row.hash != _hash(head.hash, *row[:5], row.body_hash):
+        if not follows(row, head):
             found.append(f"{row.stream}: the chain breaks at event {row.seq}")
-        elif row.body is not None and expected != _hash(row.salt, row.body):
+        elif row.body is not None and expected != hash_of_body(row):
             found.append(f"{row.stream}: the body of event {row.seq} was changed")
         stream, head = row.stream, Head(row.seq, row.hash)
     return found
+
+
+def follows(row: Row, head: Head) -> bool:
+    return row.seq == head.seq + 1 and row.hash == _hash(head.hash, *row[:5], row.body_hash)
+
+
+def hash_of_body(row: Row) -> str:
+    return _hash(row.salt, row.body)
 
 
 def _hash(*parts: object) -> str:

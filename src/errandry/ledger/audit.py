@@ -1,0 +1,201 @@
+"""Checking a ledger's file: each chain, the order of the log, and the lists' word on the streams.
+
+It reads a page at a time and holds no snapshot, so a host can go on writing, forgetting and
+pruning meanwhile.
+"""
+
+import contextlib
+import hashlib
+import re
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from errandry.core.errors import ErrandryError, InvalidInput
+from errandry.ledger import chain, log_file
+from errandry.ledger.chain import Head, Row
+from errandry.ledger.store import StorageError
+
+MAX_NAMED = 1000
+_PAGE, _MOST_UNREADABLE = 500, 100_000
+_DIGEST = re.compile(r"([0-9]{1,15}):[0-9a-f]{32}")
+
+_ROWS = f"""
+SELECT e.position, {", ".join(f"e.{name}" for name in Row._fields)}, earlier.hash
+FROM events e LEFT JOIN events earlier ON earlier.stream = e.stream AND earlier.seq = e.seq - 1
+WHERE e.position > ? ORDER BY e.position LIMIT ?
+"""
+_OF_TASK = "FROM events WHERE stream = 'task/' || t.id"
+_OF_KEPT = "FROM events WHERE stream = t.kind || '/' || t.id"
+# (table, the stream that a row `t` speaks of, what is wrong with that stream or NULL)
+_WITNESSES = (
+    ("tasks", "'task/' || t.id", f"""CASE
+        WHEN NOT EXISTS (SELECT 1 {_OF_TASK}) THEN 'it is listed, but its events are gone'
+        WHEN NOT EXISTS (SELECT 1 {_OF_TASK} AND at = t.changed_at)
+            THEN 'the event that last changed its state is gone'
+        WHEN t.state IN ('completed', 'failed', 'cancelled')
+            AND NOT EXISTS (SELECT 1 {_OF_TASK} AND envelope LIKE '{{"kind":"ended"%')
+            THEN 'it is listed as ended, but its end is gone' END"""),
+    ("kept", "t.kind || '/' || t.id", f"""CASE
+        WHEN NOT EXISTS (SELECT 1 {_OF_KEPT}) THEN 'it is listed, but its events are gone'
+        WHEN t.hash IS NOT (SELECT hash {_OF_KEPT} ORDER BY seq DESC LIMIT 1)
+            THEN 'it does not end with event ' || t.seq || ', as its list says' END"""),
+    ("calls", "'task/' || t.task", """CASE
+        WHEN NOT EXISTS (SELECT 1 FROM events WHERE stream = 'task/' || t.task AND seq = t.seq)
+            THEN 'event ' || t.seq || ' was counted as a model call, but is gone' END"""),
+    ("events", "t.stream", f"""CASE
+        WHEN t.seq != 1 OR t.stream NOT LIKE 'task/%' THEN NULL
+        WHEN NOT EXISTS (SELECT 1 FROM tasks WHERE id = substr(t.stream, 6))
+            THEN 'it is missing from the list of tasks'
+        WHEN t.salt = '{chain.PRUNED_MARK}' AND NOT EXISTS (
+            SELECT 1 FROM events WHERE stream = t.stream AND envelope = '{{"kind":"pruned"}}'
+        ) THEN 'it is marked as pruned, but no event says so' END"""),
+)  # fmt: skip
+
+
+class Verdict(msgspec.Struct):
+    """`digest` stands for the log up to a position, and no erasure of a body changes it.
+
+    `erased` counts the bodies that are gone by forgetting or retention. `unnamed` counts the faults
+    beyond the MAX_NAMED in `faults`. `matches` is set if an earlier digest was checked.
+    """
+
+    ok: bool = True
+    events: int = 0
+    streams: int = 0
+    erased: int = 0
+    digest: str = ""
+    matches: bool | None = None
+    faults: list[str] = []
+    unnamed: int = 0
+
+    def blame(self, fault: str) -> None:
+        self.ok = False
+        if len(self.faults) < MAX_NAMED:
+            self.faults.append(fault)
+        else:
+            self.unnamed += 1
+
+
+def verify(path: Path, against: str = "") -> Verdict:
+    """Damage is a fault in the verdict, never an error. `against` is an earlier `digest`."""
+    against, verdict = against.strip().lower(), Verdict()
+    if against and not _DIGEST.fullmatch(against):
+        raise InvalidInput("That is no digest. Give all of it: a position, a colon and 32 digits.")
+    reached = ""
+    try:
+        with log_file.opened(path) as db:
+            tables = {name for (name,) in db.execute("SELECT name FROM sqlite_schema")}
+            reached = _Walk(db, verdict).through(int(against.partition(":")[0] or -1))
+            for witness in (one for one in _WITNESSES if one[0] in tables):
+                _hear(db, verdict, *witness)
+    except StorageError as error:
+        verdict.blame(str(error))
+    if against:
+        verdict.matches, position = reached == against, against.partition(":")[0]
+        if not verdict.matches:
+            how = "is not what it was up to" if reached else "no longer reaches"
+            verdict.faults.insert(0, f"The log {how} position {position}, as the digest has it.")
+            verdict.ok = False
+    return verdict
+
+
+class _Walk:
+    def __init__(self, db: sqlite3.Connection, verdict: Verdict) -> None:
+        self._db, self._verdict, self._position = db, verdict, 0
+        self._digest, self._redactions_read = hashlib.sha256(), 0
+        db.execute("CREATE TEMP TABLE newer (stream, seq, hash, PRIMARY KEY (stream, seq))")
+        db.isolation_level = None
+
+    def through(self, noted: int) -> str:
+        """Check every row. Returns the digest at the position `noted`, if the log gets there."""
+        then = self._so_far() if noted == 0 else ""
+        for position, *fields, before in self._rows():
+            if position > self._position + 1:
+                self._verdict.blame(f"{_span(self._position + 1, position - 1)} gone from the log.")
+            self._check(Row(*fields), before)
+            self._position = position
+            self._digest.update(f"{position} {fields[-1]}\n".encode())
+            if position >= noted > 0 and not then:
+                then = self._so_far()
+        self._verdict.digest = self._so_far()
+        return then
+
+    def _so_far(self) -> str:
+        return f"{self._position}:{self._digest.hexdigest()[:32]}"
+
+    def _rows(self) -> Iterator[Any]:
+        """It steps over what cannot be read."""
+        unreadable, end = 0, self._end()
+        while unreadable < _MOST_UNREADABLE and (end is None or self._position + unreadable < end):
+            start = self._position
+            try:
+                for row in self._db.execute(_ROWS, (start + unreadable, _PAGE)):
+                    if unreadable:
+                        lost, self._position = self._position + 1, row[0] - 1
+                        self._verdict.blame(f"{_span(lost, self._position)} damaged in the file.")
+                        unreadable = 0
+                    yield row
+                if self._position == start:
+                    break
+            except sqlite3.DatabaseError as error:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
+                    raise
+                unreadable += 1
+        if unreadable:
+            self._verdict.blame(f"The file is damaged from position {self._position + 1} on.")
+
+    def _end(self) -> int | None:
+        with contextlib.suppress(sqlite3.DatabaseError):
+            return self._db.execute("SELECT max(position) FROM events").fetchone()[0] or 0
+        return None
+
+    def _check(self, row: Row, before: str | None) -> None:
+        verdict = self._verdict
+        verdict.events += 1
+        verdict.streams += row.seq == 1
+        head = Head(row.seq - 1, before) if before and isinstance(row.seq, int) else Head()
+        if not chain.follows(row, head):
+            verdict.blame(f"{row.stream}: the chain breaks at event {row.seq}.")
+        elif row.body is not None:
+            if (found := chain.hash_of_body(row)) != row.body_hash and found != self._newer(row):
+                verdict.blame(f"{row.stream}: the body of event {row.seq} was changed.")
+        elif row.body_hash:
+            pruned = row.salt == chain.PRUNED_MARK and row.stream.startswith(("task/", "notice/"))
+            if pruned or self._newer(row) == "":
+                verdict.erased += 1
+            else:
+                verdict.blame(f"{row.stream}: the body of event {row.seq} is gone, unrecorded.")
+
+    def _newer(self, row: Row) -> str | None:
+        """The hash that forgetting last gave its body, as of the query that has brought the row."""
+        more = f"SELECT {', '.join(Row._fields)} FROM events WHERE stream = ? AND seq > ?"
+        with contextlib.suppress(sqlite3.DatabaseError):  # The walk comes to that damage too.
+            since = chain.REDACTIONS, self._redactions_read
+            for record in map(Row._make, self._db.execute(f"{more} ORDER BY seq", since)):
+                self._redactions_read = record.seq
+                with contextlib.suppress(ValueError, TypeError, ErrandryError):
+                    if isinstance(event := chain.unseal(record), chain.Redacted):
+                        self._db.executemany("REPLACE INTO newer VALUES (?, ?, ?)", event.bodies)
+        known = self._db.execute("SELECT hash FROM newer WHERE stream = ? AND seq = ?", row[:2])
+        return next((str(found) for (found,) in known), None)
+
+
+def _hear(db: sqlite3.Connection, verdict: Verdict, table: str, stream: str, fault: str) -> None:
+    query = f"SELECT t.rowid, {stream}, {fault} FROM {table} t WHERE t.rowid > ? ORDER BY t.rowid"
+    after = 0
+    try:
+        while page := db.execute(f"{query} LIMIT {_PAGE}", (after,)).fetchall():
+            after = page[-1][0]
+            for _, name, wrong in page:
+                if wrong:
+                    verdict.blame(f"{name}: {wrong}.")
+    except sqlite3.DatabaseError as error:
+        verdict.blame(f"The table {table} cannot be checked to its end: {error}.")
+
+
+def _span(first: int, last: int) -> str:
+    return f"Position {first} is" if first >= last else f"Positions {first} to {last} are"
