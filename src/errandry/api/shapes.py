@@ -222,6 +222,7 @@ class TaskView(Struct):
     `files` came with the request. A `paused` task is open, and held until Errandry is unpaused.
     `subtasks` are those at work. Its cards and receipts include those of all that it has had.
     One that has `browsed` has a browser, and in a `handover` it asks the owner to take that over.
+    Of one that was `pruned`, the words and the files are gone.
     """
 
     id: str
@@ -251,6 +252,7 @@ class TaskView(Struct):
     subtasks: list[SubtaskView] = []
     browsed: bool = False
     handover: bool = False
+    pruned: bool = False
 
 
 class Remark(Struct):

@@ -97,6 +97,7 @@ def task_view(
         paused=paused,
         parent=task.parent,
         browsed=task.browsed,
+        pruned=task.pruned,
         handover=needs == "answer"
         and any(one.call.name == _HAND_OVER for one in transcript.calls.values()),
     )
@@ -214,6 +215,8 @@ def happening(task_id: str, entry: Entry) -> s.Happening | None:
             shown.status, shown.text = "subtask", f"Subtask {event.subtask}: {event.state}."
         case e.Postponed():
             shown.status = "postponed"
+        case e.Pruned():
+            shown.status, shown.text = "pruned", "Pruned: its words and its files were erased."
         case e.Held():
             shown.status, shown.text = "paused", "Held: Errandry was paused."
         case e.Released():

@@ -107,7 +107,9 @@ class Screen:
 
     def ending(self, view: s.TaskView) -> None:
         """What stands beside the answer. It is drawn from the ledger, whatever the model claims."""
-        if view.state is State.FAILED:
+        if view.pruned:
+            self.say("It was pruned: its words and its files are erased.")
+        elif view.state is State.FAILED:
             self.say(f"Failed: {view.reason}", "red")
             self.say(f"Try again with: {self._command('resume', view.id)}")
         elif view.needs == "answer":

@@ -191,6 +191,10 @@ class Ended(Event, frozen=True, tag="ended"):
     body: str | None = None
 
 
+class Pruned(Event, frozen=True, tag="pruned"):
+    """Retention has erased every body before this. Nothing can follow it."""
+
+
 # A task's stream: its subtasks.
 
 
@@ -387,7 +391,7 @@ TaskEvent = (
     Opened | OwnerSaid | Noted | Replied | ModelFailed | Postponed | Woke | Asked | Labelled
     | Unanswered | Delegated | Mirrored | CalledOff | Returned | Supplied | Compacted | Hooked
     | Limited | ToolsLoaded | Resumed | StopRequested | Ended | Proposed | CardOpened | Reminded
-    | Held | Released | Browsed | OpEvent
+    | Held | Released | Browsed | Pruned | OpEvent
 )  # fmt: skip
 ModelCall = Replied | Compacted
 

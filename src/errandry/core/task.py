@@ -53,6 +53,7 @@ TASK_ACCEPTS: dict[type, frozenset[State]] = {
     e.Ended: OPEN,
     e.Delegated: OPEN,
     e.Resumed: frozenset({State.BLOCKED, State.FAILED}),
+    e.Pruned: frozenset(State) - OPEN,
 }
 
 
@@ -88,6 +89,7 @@ class Task:
     stopping: bool = False
     asking: bool = False
     held: bool = False
+    pruned: bool = False
     deferred: e.Deferred | None = None
 
     # The conversation. The model is `idle` once it has replied without a call.
@@ -246,6 +248,8 @@ class Task:
 
     def apply(self, event: e.TaskEvent) -> None:
         """Take one event, or raise Conflict and stay as before."""
+        if self.pruned:
+            raise Conflict(f"Task {self.id} was pruned, so it cannot go on. Start a new errand.")
         accepting = TASK_ACCEPTS.get(type(event))
         if accepting is not None and self.state not in accepting:
             raise Conflict(f"Task {self.id} is {self.state.replace('_', ' ')}.")
@@ -295,6 +299,10 @@ class Task:
             case e.ToolsLoaded():
                 self.tools = tuple(dict.fromkeys(self.tools + event.names))
                 self._want(event.names[::-1])
+            case e.Pruned():
+                if self.ops:
+                    raise Conflict(f"Task {self.id} cannot be pruned while an operation is open.")
+                self.pruned = True
             case e.Browsed():
                 self.browsed = True
             case e.Resumed():

@@ -133,7 +133,7 @@ class Folders:
         if op.by == "script":
             got.add(Mount(own(self._root / "handed" / task.id), "/handed"))
         for earlier in task.earlier:
-            got.add(Mount(self.of_task(earlier), f"/earlier/{earlier}"))
+            got.add(Mount(own(self.of_task(earlier)), f"/earlier/{earlier}"))
         for kind, name in _named(call.action.folders):
             path = f"/{kind}/{name}"
             if kind == "shared":
@@ -152,8 +152,9 @@ class Folders:
 
     def own_files(self, task: Task) -> Plan:
         """Those of a task and of the turns before it, read-only. They bring no new labels."""
-        earlier = (Mount(self.of_task(one), f"/earlier/{one}") for one in task.earlier)
-        return Plan((Mount(self._sandbox.own(self.of_task(task.id)), "/work"), *earlier), "/work")
+        own = self._sandbox.own
+        earlier = (Mount(own(self.of_task(one)), f"/earlier/{one}") for one in task.earlier)
+        return Plan((Mount(own(self.of_task(task.id)), "/work"), *earlier), "/work")
 
     def deliver(self, task_id: str, name: str, data: bytes) -> str:
         """Put a download in a task's folder. Returns its path there."""

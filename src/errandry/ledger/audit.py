@@ -51,7 +51,7 @@ _WITNESSES = (
         WHEN NOT EXISTS (SELECT 1 FROM tasks WHERE id = substr(t.stream, 6))
             THEN 'it is missing from the list of tasks'
         WHEN t.salt = '{chain.PRUNED_MARK}' AND NOT EXISTS (
-            SELECT 1 FROM events WHERE stream = t.stream AND envelope = '{{"kind":"pruned"}}'
+            SELECT 1 FROM events WHERE stream = t.stream AND envelope = '{chain.PRUNED_ENVELOPE}'
         ) THEN 'it is marked as pruned, but no event says so' END"""),
 )  # fmt: skip
 

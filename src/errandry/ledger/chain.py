@@ -37,7 +37,7 @@ BookEvent = (
 )  # fmt: skip
 
 REDACTIONS = "redactions"
-PRUNED_MARK = "pruned"
+PRUNED_MARK, PRUNED_ENVELOPE = "pruned", '{"kind":"pruned"}'
 
 
 class Redacted(e.Event, frozen=True, tag="redacted"):

@@ -10,7 +10,9 @@ KIND = "chat"
 
 _OWN = (tasks.c.routine == "") & (tasks.c.parent == "")
 _ONE = chats.c.id == sa.bindparam("key")
-_TOUCH = chats.update().where(_ONE).values(changed_at=sa.bindparam("at"))
+_AT = sa.bindparam("at", type_=sa.Double)
+_LATER = sa.case((chats.c.changed_at > _AT, chats.c.changed_at), else_=_AT)
+_TOUCH = chats.update().where(_ONE).values(changed_at=_LATER)
 _SHELVE = chats.update().where(_ONE).values(archived=sa.bindparam("away"))
 _ARCHIVED = sa.exists().where(
     kept.c.kind == KIND, kept.c.id == tasks.c.chat, kept.c.status == "archived"
@@ -35,7 +37,7 @@ class ChatListing(NamedTuple):
 
 
 def touch(db: sa.Connection, chat: str, task: str, at: float) -> None:
-    """One of the owner's own tasks has begun, or has changed its state."""
+    """One of the owner's own tasks has begun, has changed its state, or is listed anew."""
     if not db.execute(_TOUCH, {"key": chat, "at": at}).rowcount and chat != task:
         db.execute(_ADD, {"key": chat})
 

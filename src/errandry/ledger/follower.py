@@ -4,11 +4,12 @@ import abc
 import asyncio
 import contextlib
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Iterator
 
 from errandry.core.errors import ErrandryError
-from errandry.ledger.index_file import IndexFile, Reached
+from errandry.ledger.index_file import Damaged, IndexFile, Reached
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import StorageError
 
@@ -48,6 +49,12 @@ class Follower(abc.ABC):
                 return False
             await asyncio.sleep(0)
         return True
+
+    async def keep_up(self) -> None:
+        """Take in what was pruned, so that its text leaves the file. No new index is begun."""
+        if self._file.exists:
+            with contextlib.suppress(Damaged):  # Then all of it is gone.
+                await self.catch_up(math.inf)
 
     @abc.abstractmethod
     def _take_some(self) -> int:

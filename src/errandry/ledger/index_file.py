@@ -45,6 +45,10 @@ class IndexFile:
         self._connection: sqlite3.Connection | None = None
         self.discards = 0
 
+    @property
+    def exists(self) -> bool:
+        return self._path is None or self._path.exists()
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
+import msgspec
+
 from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.artifacts.artifact import Artifact, ArtifactEvent
@@ -20,6 +22,7 @@ from errandry.core.grants import Grant
 from errandry.core.hook import Hook, HookEvent
 from errandry.core.memory import Memory, MemoryEvent
 from errandry.core.notices.notice import Notice, NoticeEvent
+from errandry.core.pruning import PRUNED
 from errandry.core.routines.events import RoutineEvent
 from errandry.core.routines.routine import Routine
 from errandry.core.skills.skill import Skill, SkillEvent
@@ -216,6 +219,30 @@ class Ledger:
         written = self._write([record], None, [], also, self.now(), rows)
         self._folds.clear()
         self._observe(written)
+
+    def prune(self, task_id: str) -> None:
+        """Erase all bodies of an ended task. It keeps its place in the lists, and wakes nobody."""
+        fold, stream = self._fold(task_id), _TASK + task_id
+        del self._folds[task_id]
+        fold.task.apply(e.Pruned())
+        erased = [chain.pruned(row) for row in self.store.read(stream) if row.body_hash]
+        last = chain.seal(stream, fold.head, self.now(), e.Pruned())
+        listing = fold.listing and fold.listing._replace(title=PRUNED)
+        self.store.append([last], listing, redacted=erased)
+
+    def prune_notices(self, keys: Iterable[str]) -> None:
+        """No event says so, or each would count as changed just now."""
+        erased, kept = list[Row](), list[Kept]()
+        for key in keys:
+            rows = [chain.pruned(row) for row in self.store.read(f"{self.notices.kind}/{key}")]
+            erased += (row for row in rows if row.body_hash)
+            (at, first), *later = [(row.at, cast(NoticeEvent, chain.unseal(row))) for row in rows]
+            notice = Notice.begin(at, first)
+            for at, event in later:
+                notice = notice.after(at, event)
+            if listed := self.store.kept(self.notices.kind, key):
+                kept.append(listed._replace(state=msgspec.json.encode(notice).decode()))
+        self.store.append([], kept=kept, redacted=erased)
 
     def unscrubbed(self) -> set[str]:
         """The streams that were redacted since the last `scrub`."""

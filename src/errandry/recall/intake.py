@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from errandry.core import events as e
 from errandry.core.memory import KEPT, Memory
+from errandry.core.pruning import PRUNED
 from errandry.ledger import chain
 from errandry.ledger.follower import BATCH_SECONDS, Follower
 from errandry.ledger.index_file import Reached
@@ -69,6 +70,8 @@ class Intake(Follower):
                     new += now
             elif book == "task" and row.envelope.startswith(_ENVELOPES):
                 new += self._passages(position, key, row.at, chain.unseal(row))
+            elif book == "task" and row.envelope == chain.PRUNED_ENVELOPE:
+                gone |= {entry.id: entry for entry in self._index.of("chat", key)}
             if time.monotonic() > end:
                 break
         if position != first:
@@ -88,7 +91,7 @@ class Intake(Follower):
 
     def _passages(self, position: int, task: str, at: float, event: e.Event) -> list[Entry]:
         speaker, words = _said(event)
-        if not words.strip():
+        if words.strip() in ("", PRUNED):
             return []
         (listing,) = self._ledger.store.listings(id=task)
         # A run that has nothing to tell answers with one word.

@@ -106,6 +106,9 @@ class Recall:
         finally:
             await self._meaning.drop_vectors()
 
+    async def keep_up(self) -> None:
+        await self._intake.keep_up()
+
     async def health(self) -> str:
         if self._is_in_use():
             with contextlib.suppress(Damaged):

@@ -60,6 +60,9 @@ class Batch:
             case e.Ended():
                 outcome: s.Outcome = "failed" if event.state == "failed" else "cancelled"
                 self._add(entry("end", event.body or "", outcome))
+            case e.Pruned():
+                for earlier, erased in self._ledger.placed(task, position - 1):
+                    self.take(earlier, task, erased)
             case e.Proposed():
                 read, tool = self._heading(task).read, self._tools.get(event.tool)
                 self._ops[event.op] = Trace.of(entry("operation"), event, read, tool)

@@ -44,7 +44,7 @@ class Erasure:
 class Forgetting:
     def __init__(self, ledger: Ledger, has_files: Callable[[str], bool], *indexes: Index) -> None:
         self._ledger, self._has_files, self._indexes = ledger, has_files, indexes
-        self._turn = asyncio.Lock()
+        self.turn = asyncio.Lock()  # Whoever erases holds it, so that no plan of theirs goes stale.
         self._awaited: set[str] = set()  # tasks that have withdrawn a memory, and go on
         self._sweeps: set[asyncio.Task[None]] = set()
 
@@ -62,12 +62,12 @@ class Forgetting:
 
     async def foresee(self, memories: Sequence[str], words: str = "") -> Erasure:
         """What `forget` would do now."""
-        async with self._turn:
+        async with self.turn:
             return (await self._plan(self._unforgotten(memories), words))[0]
 
     async def forget(self, memories: Sequence[str], words: str = "") -> Erasure:
         """Erase these memories, and every sentence that has these `words` in a row."""
-        async with self._turn:
+        async with self.turn:
             wanted = self._unforgotten(memories)
             for at in range(0, len(wanted), _BATCH):
                 self._ledger.arrange(*map(m.Withdrawn, wanted[at : at + _BATCH]))
@@ -83,10 +83,17 @@ class Forgetting:
 
     async def erase(self, rows: Sequence[Row]) -> None:
         """Erase these bodies whole, such as a removed skill's. No copy in a task is sought."""
-        async with self._turn:
+        async with self.turn:
             if rows:
                 self._ledger.redact(dict.fromkeys(rows))
             await self._scrub()
+
+    async def compact(self) -> None:
+        """Write the ledger and the indexes anew, which frees their room and leaves no copies."""
+        async with self.turn:
+            for index in self._indexes:
+                await index((), ())
+            self._ledger.store.scrub()
 
     def _observe(self, event: SideEvent) -> None:
         if isinstance(event, m.Withdrawn) and event.task:
@@ -103,7 +110,7 @@ class Forgetting:
 
     async def _finish(self) -> None:
         try:
-            async with self._turn:
+            async with self.turn:
                 if due := self._due():
                     await self._erase(due, tell=True)
                 await self._scrub()

@@ -1,0 +1,1 @@
+"""The owner's data as a whole: its audit, its export and its retention."""

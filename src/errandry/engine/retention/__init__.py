@@ -1,0 +1,1 @@
+"""Erasing what is old: which tasks and notices can go, and their folders."""
