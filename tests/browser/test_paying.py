@@ -70,6 +70,18 @@ def test_a_total_that_changes_after_the_yes_voids_it(owner, model, site, shop):
     )
 
 
+def test_an_order_that_may_have_left_is_never_called_unpaid(owner, model, site):
+    site.pages["/"] = html(
+        """<h1>Checkout</h1><p>Total $49.90</p><button id=x>Place order</button><script>
+        const post = (to, data) => fetch(to, {method: 'POST', body: JSON.stringify(data)});
+        x.onclick = () => post('/order', {}).then(() => post('/points', {total: 499000}));
+        </script>"""
+    )
+    model.script(call("browser_open", url=site.url), on("Place", "pay", total="49.90 USD"))
+    (receipt,) = owner.approve(owner.run())["receipts"]
+    assert (receipt["outcome"], site.writes) == ("unknown", [("POST", "/order", b"{}")])
+
+
 def test_limits_refuse_a_payment_without_a_card_and_a_declined_card_is_closed(
     owner, model, site, servers
 ):

@@ -1,10 +1,11 @@
 """Logins: where a password goes, what a signed-in page counts as, and codes from mail."""
 
 import re
+from urllib.parse import quote
 
 from tests.support.driving import html, on, redirect, rows
 from tests.support.office import MAIL_ID, ME, last_result, mail
-from tests.support.web import Site, call
+from tests.support.web import Response, Site, call
 
 PASSWORD = "canary pass/w0rd"
 SIGN_IN = """<form method=post action=/in><label>User <input name=user></label>
@@ -58,6 +59,33 @@ def test_a_login_is_filled_on_its_own_origin_kept_across_restarts_and_never_show
     model.script(call("browser_open", url=site.url), when="Look")
     owner.run(f"Look at {site.url}")
     assert "Hello Sam" not in model.results[-1]
+
+
+def test_a_password_shows_in_no_spelling_or_download_and_confirms_nothing_final_unasked(
+    owner, model, site
+):
+    site.pages["/"] = html(
+        SIGN_IN.replace("<form", "<form onsubmit='secret.value = btoa(secret.value)'")
+    )
+    site.pages["/in"] = html(
+        """<a href=/export.txt download>Export</a><h1>Delete your account</h1>
+        <form method=post action=/delete><label>Password <input type=password name=secret></label>
+        <button>Delete account</button></form>"""
+    )
+    site.pages["/export.txt"] = Response(f"login={quote(PASSWORD)}")
+    owner.api("POST", "/logins", {"site": site.url, "user": "sam", "password": PASSWORD})
+    model.script(
+        call("browser_open", url=site.url),
+        call("browser_sign_in"),
+        on("Export", "download"),
+        call("browser_sign_in"),
+    )
+    view = owner.approve(owner.run(f"Sign in to {site.url}"))
+
+    assert (view["state"], [path for _, path, _ in site.writes]) == ("needs_approval", ["/in"])
+    assert rows(view)["Sends"] == "secret: (hidden)"
+    assert "was not saved" in model.results[2]
+    assert re.findall(rb"canary|Y2FuYXJ5", owner.stored_bytes()) == []
 
 
 def test_a_code_from_another_sender_than_the_site_always_asks(owner, model, site, office):

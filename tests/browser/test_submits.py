@@ -5,8 +5,10 @@ import os
 import signal
 import threading
 
+import pytest
+
 from tests.support.driving import html, on, redirect, rows
-from tests.support.owner import eventually
+from tests.support.owner import ApiError, eventually
 from tests.support.web import HANG_UP, call
 
 CHATTER = """<script>
@@ -178,3 +180,76 @@ def test_a_browser_that_crashes_is_started_again_with_its_page(owner, model, sit
     steps = form(site)
     model.script(*steps[:2], kill, steps[3])
     assert rows(owner.run())["Sends"] == "name: Sam Lee\nsize: Large"
+
+
+def test_a_late_yes_finds_its_way_through_a_question_and_a_doubtful_send_is_not_retried(
+    owner, model, site
+):
+    site.pages["/"] = html(
+        """<label>Why <input id=why></label><button id=x>Delete account</button>
+        <button id=y hidden>Confirm</button>
+        <script>let tries = 0;
+        const post = (to, data) => fetch(to, {method: 'POST', body: JSON.stringify(data)});
+        const send = async () => {
+            const reply = await post('/delete', {why: why.value, attempt: ++tries});
+            if (!reply.ok) setTimeout(tries < 2 ? send : () => fetch('/gave-up'), 500);
+        };
+        x.onclick = () => y.hidden = false; y.onclick = () => post('/begin', {}).then(send);
+        </script>"""
+    )
+    site.pages["/delete"] = html("", 500)
+    model.script(
+        call("browser_open", url=site.url),
+        on("Why", "type", text="Too dear"),
+        on("Delete"),
+        on("Confirm", double=True),
+        on("Confirm"),
+    )
+    view = owner.run()
+    assert ("once" in model.results[3], rows(view)["To"]) == (True, f"POST {site.url}/begin")
+    browser_closes(owner)
+
+    view = owner.approve(view)
+    assert rows(view)["Sends"] == "why: Too dear\nattempt: 1"
+    view = owner.approve(view)
+    eventually(lambda: any(request.path == "/gave-up" for request in site.requests))
+    assert [path for _, path, _ in site.writes] == ["/begin", "/delete"]
+    assert [receipt["outcome"] for receipt in view["receipts"]] == ["done", "unknown"]
+
+
+def test_a_takeover_sends_nothing_of_the_agents_and_the_page_outlasts_the_task(owner, model, site):
+    site.pages["/"] = html(
+        """<label>Note <input id=note></label><button id=x>Send</button><script>
+        const send = async () => {
+            const reply = await fetch('/note', {method: 'POST', body: note.value});
+            if (!reply.ok) window.tried ? fetch('/gave-up') : (window.tried = true, send());
+        };
+        x.onclick = send;</script>"""
+    )
+
+    def too_soon(_):
+        with pytest.raises(ApiError, match="No page is open"):
+            owner.api("POST", f"/tasks/{owner.api('GET', '/tasks')[0]['id']}/browser/take", {})
+        return call("browser_open", url=site.url)
+
+    model.script(call("browser_read"), too_soon, on("Note", "type", text="Hello"), on("Send"))
+    view = owner.run()
+    assert (view["state"], "took the browser" in str(view)) == ("needs_approval", False)
+    browser = f"/tasks/{view['id']}/browser"
+    owner.api("POST", f"{browser}/take", {})
+    eventually(lambda: any(request.path == "/gave-up" for request in site.requests) or site.writes)
+    assert site.writes == []
+    owner.api("POST", f"{browser}/hand-back", {})
+    assert owner.rest(view["id"])["state"] == "completed"
+
+    eventually(lambda: not owner.processes("errandry.browser"))
+    assert owner.api("POST", f"{browser}/take", {})["taken"]
+    inputs = [{"kind": "key", "text": key} for key in ("Tab", "Enter")]
+    owner.api("POST", f"{browser}/inputs", {"inputs": inputs})
+    assert eventually(lambda: site.writes) == [("POST", "/note", b"Hello")]
+    owner.api("POST", f"{browser}/hand-back", {})
+
+    model.script(call("browser_read"), on("Send"), when="Go on")
+    view = owner.run("Go on", chat=view["chat"])
+    assert '"Hello"' in model.results[-1]
+    assert (owner.approve(view)["state"], len(site.writes)) == ("completed", 2)

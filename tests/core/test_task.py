@@ -24,7 +24,7 @@ def possible(task):
     """Batches as the engine writes them, whether or not they fit the task as it stands."""
     batches = [
         [e.Proposed(task.next_op(), "tool", "d", Effect.OUTWARD, by)]
-        for by in ("model", "command", "script")
+        for by in ("model", "command", "script", "page")
     ]
     for op in list(task.ops)[:2]:
         card = e.CardOpened(task.next_card(), (op,), "d", (Lasts.ONCE,), remind_at=9)
@@ -49,7 +49,7 @@ def possible(task):
         e.OwnerSaid(), e.Replied("m", task.seq), e.ModelFailed("m", 9), e.Woke(), e.Asked(),
         e.Labelled(private("mail")), e.Limited(Limits(no_pay=True)), e.Limited(Limits()),
         e.StopRequested(), e.Ended("failed"), e.Resumed(Budget(40, Decimal(1))), e.Held(),
-        e.Released(),
+        e.Released(), e.Browsed(),
     ]  # fmt: skip
     return batches + [[event] for event in singles]
 
@@ -84,8 +84,15 @@ def test_the_promises_hold_after_any_sequence_of_events(seed):
                     assert task.ops[event.op].approved or not task.ops[event.op].edited
                     permits[event.op] -= 1
                     assert permits[event.op] == 0
+                case e.OwnerSaid():
+                    assert all(op.overtaken for op in task.ops.values() if op.by == "page")
+            if any(op.by == "page" for key, op in before.ops.items() if key not in task.ops):
+                assert not task.answered  # The model is told what became of it.
+            assert task.browsed == (before.browsed or isinstance(event, e.Browsed))
             assert task.labels.covers(before.labels)
             assert task.limits.narrowed(before.limits) == task.limits
+        if any(op.by == "page" and op.unstarted for op in task.ops.values()):
+            assert task.head.by != "model"
         theirs = {one.state for one in task.subtasks.values()}
         assert task.busy or State.RUNNING not in theirs
         if task.state is State.WAITING:

@@ -2,7 +2,7 @@
 
 import json
 from decimal import Decimal
-from urllib.parse import urlencode
+from urllib.parse import quote, quote_plus, urlencode
 
 import pytest
 from hypothesis import given, settings
@@ -70,17 +70,37 @@ def test_a_site_is_a_registered_name_with_its_scheme_and_port(url, site):
         ("final", write("https://forms.example/", {"a": "Sam  Lee"}, headers=BEACON), "SUBMIT"),
         ("final", write(f"{SHOP}/send?a=1", b"", "GET", NAVIGATION), "SUBMIT"),
         ("final", write(f"{SHOP}/help", b"", "GET", NAVIGATION), "BACKGROUND"),
+        ("final", write(body={"query": "query Order { order { id } }"}), "BACKGROUND"),
+        ("final", write(body={"query": "{ Hello"}), "SUBMIT"),
+        ("final", write(body={"query": "{}", "email": "a@b.example"}), "SUBMIT"),
+        ("final", write(body=[{"query": "{ me }"}, {"operationName": "Delete"}]), "SUBMIT"),
+        ("final", write(f"{SHOP}/send?query=%7B", b"a=1", headers=FORM | NAVIGATION), "SUBMIT"),
         ("pay", write(), "PAYMENT"),
     ],
 )
 def test_a_request_weighs_what_the_press_that_caused_it_meant(intent, request_, weight):
-    scales = Scales(typed=["Sam Lee", "4242 4242 4242 4242"])
+    scales = Scales(typed=["Sam Lee", "{ Hello", "4242 4242 4242 4242"])
     assert scales.weigh(write(f"{SHOP}/rpc", {"action": "poll", "at": 1}), 0) == (0, None)
     press(scales, intent, submits=True, target=f"{SHOP}/send")
     assert scales.weigh(request_, 0)[0].name == weight
 
 
-def test_a_final_press_answers_for_late_requests_even_after_other_presses_and_pages():
+def load(scales, url, at):
+    scales.weigh(write(url, b"", "GET", NAVIGATION), at)
+
+
+@pytest.mark.parametrize(
+    ("referer", "weight"),
+    [
+        (PAGE, "SUBMIT"),
+        ("https://www.shop.example/pushed-by-a-script", "SUBMIT"),
+        ("https://www.shop.example/", "SUBMIT"),
+        (f"{SHOP}/next", "BACKGROUND"),
+        (f"{SHOP}/", "BACKGROUND"),
+        ("https://news.example/", "BACKGROUND"),
+    ],
+)
+def test_a_final_press_answers_for_late_requests_but_not_for_those_of_later_pages(referer, weight):
     scales = Scales()
     final = press(scales, "final")
     final.ended = 1
@@ -88,21 +108,55 @@ def test_a_final_press_answers_for_late_requests_even_after_other_presses_and_pa
 
     press(scales, "look", at=2).ended = 3
     assert scales.weigh(write(), 30) == (Weight.SUBMIT, final)
-    scales.go_elsewhere()
-    assert scales.weigh(write(headers={"referer": PAGE}), 30) == (Weight.SUBMIT, final)
-    assert scales.weigh(write(headers={"referer": f"{SHOP}/next"}), 30)[0] is Weight.BACKGROUND
+    load(scales, f"{SHOP}/next", 4)
+    assert scales.weigh(write(headers={"referer": referer}), 30)[0].name == weight
 
 
-def test_what_was_refused_or_sent_does_not_pass_as_the_pages_own_but_can_be_asked_again():
+def test_the_button_that_only_opened_a_question_does_not_wait_for_ever_once_that_is_answered():
+    scales = Scales()
+    press(scales, "final", name="Delete")
+    confirming = press(scales, "final", at=1, name="Confirm")
+    assert (scales.rivals(confirming, 2), scales.rivals(confirming, 99)) == (True, False)
+    scales.drop(confirming)
+    assert scales.weigh(write(f"{SHOP}/poll"), 99) == (Weight.BACKGROUND, None)
+
+
+def test_what_was_refused_or_sent_passes_neither_as_the_pages_own_nor_as_a_step():
     scales, order = Scales(), write(f"{SHOP}/order", headers=NAVIGATION)
-    scales.note(write(), press(scales, "final"), sent=False)
-    scales.note(order, None, sent=True)
+    scales.bar(write(), Weight.SUBMIT, press(scales, "final"))
+    scales.sent(order, Weight.SUBMIT)
     scales.go_elsewhere()
     assert scales.weigh(write(body={"id": 8}), 9999)[0] is Weight.UNWANTED
     assert scales.weigh(order, 9999)[0] is Weight.UNWANTED
 
-    again = press(scales, "final", at=9999)
-    assert scales.weigh(write(), 9999) == (Weight.SUBMIT, again)
+    step = press(scales, "step", at=9999)
+    assert scales.weigh(write(body={"id": 9}), 9999) == (Weight.SUBMIT, step)
+    assert scales.weigh(order, 9999) == (Weight.SUBMIT, step)
+    assert scales.weigh(write(f"{SHOP}/cart"), 9999) == (Weight.STEP, step)
+
+
+def test_a_no_to_the_answer_of_a_question_holds_for_the_button_that_opened_it_too():
+    scales = Scales()
+    press(scales, "final", name="Delete")
+    scales.bar(write(), Weight.SUBMIT, press(scales, "final", name="Confirm"))
+    assert scales.weigh(write(body={"id": 8}), 1)[0] is Weight.UNWANTED
+
+
+def test_a_heartbeat_is_learned_between_presses_but_a_late_save_of_typed_text_is_not():
+    def beat(at):
+        return write(f"{SHOP}/beat", {"at": 1_800_000_000_000 + at})
+
+    scales = Scales(typed=["Sam Lee"])
+    press(scales, "step").ended = 0
+    assert scales.weigh(beat(20), 20)[0] is scales.weigh(write(body={"id": "Sam Lee"}), 20)[0]
+    press(scales, "final", at=21)
+    assert [scales.weigh(one, 21)[0].name for one in (beat(21), write())] == [
+        "BACKGROUND",
+        "SUBMIT",
+    ]
+    scales.drop_all()
+    press(scales, "step", at=22)
+    assert scales.weigh(write(), 22)[0] is Weight.STEP
 
 
 def test_a_signed_in_site_takes_no_write_unseen_from_a_link_or_from_another_site():
@@ -131,6 +185,29 @@ def test_a_card_shows_the_fields_without_tokens_and_secrets():
         "passenger": "Al",
         "n": "(hidden)",
     }
+
+
+def test_a_field_is_no_token_just_because_its_name_has_such_letters():
+    fields = {"annonce[prix]": "5", "captcha_feedback": "too hard for me", "_wpnonce": "9f"}
+    shown = write(body=urlencode(fields).encode(), headers=FORM).shown([])
+    assert dict(shown) == fields | {"_wpnonce": "(a token)"}
+
+
+@pytest.mark.parametrize("spell", [quote, quote_plus, json.dumps, lambda x: quote(quote(x, ""))])
+def test_a_secret_is_hidden_also_inside_a_value_that_has_a_spelling_of_its_own(spell):
+    secret = 'canary "ä/ö'
+    assert "canary" not in str(write(body={"next": f"/in?p={spell(secret)}"}).shown([secret]))
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        write(body=[0] * 200_000 + ["Sam Lee"]),
+        write(body=b"a&" * 300_000 + b"n=Sam+Lee", headers=FORM),
+    ],
+)
+def test_only_so_many_fields_are_read_and_what_was_typed_is_still_found(request_):
+    assert (len(request_.fields) <= 1001, request_.carries(["Sam Lee"])) == (True, ["Sam Lee"])
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import errandry.sentinel
+from errandry.core.browsing.stakes import Stakes
 from errandry.core.grants import ANY_SOURCE, Grant, Lasts, Scope
 from errandry.core.http import Url
 from errandry.core.labels import CLEAN, UNTRUSTED, private
@@ -84,6 +86,58 @@ def test_a_grant_covers_only_what_it_names(scope, verdict):
         decide(POLICY, replace(SEND, labels=MAIL), [grant(Effect.OUTWARD, **scope)]).verdict
         == verdict
     )
+
+
+OWN = private("site:a.example")
+TYPING = replace(VISIT, stakes=Stakes(on_site=True, discloses=True, seen="new"))
+OPENING = replace(VISIT, labels=OWN, stakes=Stakes(on_site=True, discloses=True, signed_in=True))
+STEP = replace(SEND, labels=MAIL, stakes=Stakes(on_site=True, seen="new"))
+SIGN_IN = replace(VISIT, labels=CLEAN, stakes=Stakes(True, signed_in=True, signs_in=True))
+ANY, ONCE, TASK = tuple(Lasts), (Lasts.ONCE,), (Lasts.ONCE, Lasts.TASK)
+
+
+def staked(case, **stakes):
+    return replace(case, stakes=msgspec.structs.replace(case.stakes, **stakes))
+
+
+@pytest.mark.parametrize(
+    ("case", "rule", "offers"),
+    [
+        (TYPING, "private-visit", ANY),
+        (replace(TYPING, labels=OWN), "public-visit", ()),
+        (OPENING, "private-visit", ANY),  # The site may redirect to wherever the URL says.
+        (STEP, "site-step", ANY),
+        (replace(STEP, limits=Limits(read_only=True)), "read-only", ()),
+        (staked(STEP, signed_in=True), "site-step", TASK),
+        (SIGN_IN, "sign-in", ANY),
+        (replace(SIGN_IN, targets=to("typed")), "public-visit", ()),
+        (replace(SIGN_IN, reveals_secret=True), "secret", ONCE),
+        (staked(replace(STEP, limits=Limits(read_only=True)), signs_in=True), "sign-in", ANY),
+        (staked(SEND, signed_in=True), "signed-in", ONCE),
+        (staked(SEND, risk="identity"), "high-risk", ONCE),
+    ],
+)
+def test_the_rules_of_the_browser_and_the_grants_that_their_cards_offer(case, rule, offers):
+    decision = decide(POLICY, case, [])
+    assert (decision.rule, decision.offers) == (rule, offers)
+
+
+@pytest.mark.parametrize(
+    ("case", "verdict"),
+    [
+        (replace(TYPING, labels=MAIL | OWN), "allow"),
+        (replace(TYPING, targets=to(url="https://www.a.example/")), "allow"),
+        (replace(TYPING, labels=MAIL | private("files")), "ask"),
+        (replace(TYPING, targets=to(url="http://a.example/")), "ask"),
+        (OPENING, "allow"),
+        (replace(STEP, labels=private("files")), "allow"),
+        (staked(STEP, on_site=False), "ask"),
+        (staked(PAY, on_site=True), "ask"),
+    ],
+)
+def test_a_site_card_covers_its_site_and_the_data_read_by_then_but_nothing_final(case, verdict):
+    card = grant(Effect.OUTWARD, Lasts.TASK, tool="browser", sources=MAIL.private)
+    assert decide(POLICY, case, [card]).verdict == verdict
 
 
 def test_a_grant_to_read_is_no_grant_to_write():

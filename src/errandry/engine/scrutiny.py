@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from errandry.core import events as e
-from errandry.core.browsing.sites import site_of, source_of
-from errandry.core.labels import Labels
+from errandry.core.labels import UNTRUSTED
 from errandry.core.operation import Operation
 from errandry.core.task import Task, task_of
 from errandry.core.tool import (
@@ -16,6 +15,7 @@ from errandry.core.tool import (
     InCell,
     InExtension,
     InHost,
+    InProgram,
     OverHttp,
     Preview,
 )
@@ -79,13 +79,14 @@ class Scrutiny:
         elif isinstance(work, InExtension):
             labels = work.unknown_to_it(task.labels | call.labels)
             case = Case(op.tool, op.effect, labels=labels, extension=work)
+        elif isinstance(work, InProgram) and op.effect is Effect.OUTWARD:
+            # Or the receipt of its first call would put the second outside the owner's grant.
+            others = task.labels.private - call.labels.private
+            case = Case(op.tool, op.effect, labels=replace(task.labels, private=others))
         elif preview and (stakes := preview.stakes):
-            # What a site has shown the task is no secret from that same site.
-            sites = {source_of(site_of(to)) for to in call.shown(preview).destinations}
             case = Case(
-                op.tool, op.effect, labels=Labels(task.labels.private - sites, untrusted=True),
-                method=stakes.method, fixed_headers=True, reveals_secret=preview.reveals_secret,
-                stakes=stakes,
+                op.tool, op.effect, labels=task.labels | UNTRUSTED, method=stakes.method,
+                fixed_headers=True, reveals_secret=preview.reveals_secret, stakes=stakes,
             )  # fmt: skip
         else:
             seen, labels = preview or Preview("", ""), task.labels | mounted.labels

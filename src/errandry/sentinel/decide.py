@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from errandry.core.browsing.sites import site_of
+from errandry.core.browsing.sites import site_of, source_of
 from errandry.core.browsing.stakes import SITE_TOOL, Stakes
 from errandry.core.events import Verdict
 from errandry.core.grants import Grant, Lasts, Scope
@@ -98,6 +98,8 @@ def _judge(
     if target.refusal:
         return Decision("deny", "address", target.refusal)
     context = _context(case, effect, target)
+    if case.stakes.on_site and case.stakes.seen:  # not a URL, which the site might forward
+        context = {**context, "private": bool(_news_to(site_of(target.address), case.labels))}
 
     may_run, run_rule = policy.permits("run", case.tool, context)
     if may_run and run_rule:
@@ -111,11 +113,7 @@ def _judge(
     def grantable(kind: Lasts) -> bool:
         return policy.permits("run", case.tool, {**context, "grant": kind.value})[0]
 
-    scope = wanted = Scope(case.tool, effect, target.site, case.account, case.labels.private)
-    if case.stakes.on_site:
-        wanted = Scope(SITE_TOOL, Effect.OUTWARD, site_of(target.address))
-        scope = replace(wanted, sources=case.labels.private)
-        wanted = scope if case.stakes.discloses else wanted
+    scope, wanted = _scopes(case, effect, target)
     for grant in sorted(grants, key=lambda grant: grant.lasts is Lasts.ONCE):
         if grant.scope.covers(wanted) and grantable(grant.lasts):
             return Decision("allow", "granted", f"Grant {grant.id} covers it.", grants=(grant,))
@@ -125,6 +123,21 @@ def _judge(
     # A site card's yes lasts for the task, so it has no scope if no such grant would count.
     scopes = () if case.stakes.on_site and Lasts.TASK not in offers else (scope,)
     return Decision("ask", rule.id, rule.reason, scopes=scopes, offers=offers)
+
+
+def _scopes(case: Case, effect: Effect, target: Target) -> tuple[Scope, Scope]:
+    """What a yes would grant, and what a grant has to cover."""
+    if not case.stakes.on_site:
+        scope = Scope(case.tool, effect, target.site, case.account, case.labels.private)
+        return scope, scope
+    bare = Scope(SITE_TOOL, Effect.OUTWARD, site := site_of(target.address))
+    scope = replace(bare, sources=_news_to(site, case.labels))
+    return scope, scope if case.stakes.discloses else bare
+
+
+def _news_to(site: str, labels: Labels) -> frozenset[str]:
+    """What a site has shown the task is no secret from that same site."""
+    return labels.private - {source_of(site)}
 
 
 def _context(case: Case, effect: Effect, target: Target) -> Context:

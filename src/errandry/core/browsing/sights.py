@@ -33,6 +33,10 @@ class Control(Struct, frozen=True, omit_defaults=True):
     submits: bool = False
     fields: tuple[tuple[str, str], ...] = ()
 
+    @property
+    def commits(self) -> bool:
+        return self.intent in ("final", "pay")
+
 
 class Checkout(Struct, frozen=True, omit_defaults=True):
     """What a page says of the order that a control would place. What it does not say is empty.

@@ -9,6 +9,7 @@ Verb = Literal[
     "click", "double_click", "download", "key", "dialog", "type", "select", "upload",
     "sign_in", "code", "pay",
 ]  # fmt: skip
+SIGNING_IN = ("sign_in", "code")
 
 KEYS = (
     "Enter", "Tab", "Escape", "Space", "Backspace", "Delete", "Home", "End", "PageUp", "PageDown",

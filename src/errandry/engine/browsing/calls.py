@@ -10,17 +10,18 @@ from msgspec.structs import replace
 
 from errandry.cell.peer import CellLost
 from errandry.core import events as e
+from errandry.core.browsing.hiding import reveals
 from errandry.core.browsing.sights import Sight
 from errandry.core.browsing.sites import site_of
-from errandry.core.browsing.stakes import SITE_TOOL
-from errandry.core.browsing.steps import Step
+from errandry.core.browsing.stakes import SITE_TOOL, Held
+from errandry.core.browsing.steps import File, Step
 from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.operation import Operation, Phase
 from errandry.core.task import Task, task_of
 from errandry.core.tool import Finding, FromPage, InBrowser, Preview, Result
-from errandry.engine.browsing import sending
+from errandry.engine.browsing import holding, sending
 from errandry.engine.browsing.paying import Order, Paying
-from errandry.engine.browsing.previews import Aim, Examiner
+from errandry.engine.browsing.previews import Aim, Examiner, image_of
 from errandry.engine.browsing.session import LOOKING, Session
 from errandry.engine.browsing.sessions import Sessions
 from errandry.engine.catalog import Catalog, StoredCall, digest
@@ -28,6 +29,7 @@ from errandry.engine.folders import Folders
 from errandry.ledger.ledger import Ledger
 
 _WAITS = "The page wants to send something, which waits for a decision."
+_BROKEN_OFF = "The owner has broken the wait off."
 _CRASHED = "The browser has crashed twice on this. Try another way."
 
 T = TypeVar("T")
@@ -49,8 +51,10 @@ class Browsing:
 
     async def preview(self, op: Operation, call: StoredCall) -> Preview:
         task = self._ledger.task(task_of(op.id))
-        if not isinstance(call.tool.work, InBrowser):
-            return sending.preview(call, self._sessions.open.get(task.id))
+        if weight := holding.weight_of(call.tool):
+            assert isinstance(call.args, Held)
+            return await holding.preview(call.args, weight, self._sessions.open.get(task.id))
+        assert isinstance(call.tool.work, InBrowser)
         step, amount = call.tool.work.step(call.args), call.action.amount
         if step.verb == "open":
             signed_in = await self._sessions.signed_in(task.id)
@@ -67,19 +71,25 @@ class Browsing:
         """The result, and the URL of the page that it is from."""
         task_id, work = task_of(op.id), call.tool.work
         self._load_tools(task_id)
-        if not isinstance(work, InBrowser):
+        if weight := holding.weight_of(call.tool):
+            assert isinstance(call.args, Held)
             async with self._sessions.using(task_id, page=False) as session:
                 try:
-                    sight = await sending.send(self._ledger, session, op.id, call)
+                    sight = await sending.send(self._ledger, session, op.id, call.args, weight)
                 finally:
                     with contextlib.suppress(ErrandryError):
                         await session.keep()
-        elif (step := work.step(call.args)).verb == "pay":
+                return self._result(session, sight)
+        assert isinstance(work, InBrowser)
+        if (step := work.step(call.args)).verb == "pay":
             async with self._sessions.using(task_id) as session:
                 sight = await self._paying.pay(session, op.id, self._key(op), step, self._order(op))
-        else:
-            sight = await self._in_session(task_id, step, lambda one: self._take(one, op, step))
-        return self._result(task_id, sight or Sight(_WAITS, ""))
+                return self._result(session, sight)
+
+        async def take(session: Session) -> tuple[Result, str]:
+            return self._result(session, await self._take(session, op, step) or Sight(_WAITS, ""))
+
+        return await self._in_session(task_id, step, take)
 
     def sequel(self, op: Operation, outcome: e.TaskEvent) -> list[e.TaskEvent]:
         """The call for whatever a page now waits to send. It is recorded with the outcome."""
@@ -130,55 +140,51 @@ class Browsing:
         now = await self._examiner.examine(session, step)
         if now.preview.fingerprint != preview.fingerprint:
             raise ToolError("Nothing was done: the page has changed. Look at it again.")
-        control, filling = now.control, now.filling
+        filling = now.filling
         if filling and filling.origins:  # a password or a code
             (origin,) = filling.origins
             secret = filling.secret or await self._examiner.logins.password(origin)
             await session.sign_in(site_of(origin))
             await session.hide(secret)
             filling = replace(filling, secret=secret)
-            if control and control.intent != "pay":
-                control = replace(control, intent="step")
-        return await session.take(step, control, filling)
+        return await session.take(step, now.control, filling)
 
     async def _wait(self, session: Session, step: Step) -> Sight | None:
         """The owner's words, or their wish to take over, do not have to wait for the page."""
-        spoke = self._ledger.task(session.task_id).owner_spoke
-
-        def called(task: Task) -> bool:
-            return task.owner_spoke > spoke or task.asking
-
+        task_id = session.task_id
+        spoke = self._ledger.task(task_id).owner_spoke
         waiting = asyncio.create_task(session.take(step))
-        calling = asyncio.create_task(self._ledger.until(session.task_id, called))
+        calls = self._ledger.until(task_id, lambda task: task.owner_spoke > spoke)
+        jobs = [waiting, asyncio.create_task(calls), asyncio.create_task(session.wanted.wait())]
         try:
-            await asyncio.wait([waiting, calling], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            calling.cancel()
-            waiting.cancel()
+            for job in jobs:
+                job.cancel()
             await asyncio.wait([waiting])
-        return (
-            Sight("The owner has broken the wait off.", "")
-            if waiting.cancelled()
-            else waiting.result()
-        )
+        return Sight(_BROKEN_OFF, "") if waiting.cancelled() else waiting.result()
 
-    def _result(self, task_id: str, sight: Sight) -> tuple[Result, str]:
-        saved = [
-            f"\nDownloaded {self._folders.deliver(task_id, file.name, file.data)}"
-            f" ({len(file.data):,} bytes)."
-            for file in sight.downloads
-        ]
-        image, url = sending.image_of(sight.picture), sight.url * bool(site_of(sight.url))
-        return Result(
-            sight.text + "".join(saved), (image,) if image else (), (url,) * bool(url)
-        ), url
+    def _result(self, session: Session, sight: Sight) -> tuple[Result, str]:
+        files, session.downloads = session.downloads, []
+        text = "\n".join([sight.text, *(self._save(session, file) for file in files)])
+        image, url = image_of(sight.picture), sight.url if site_of(sight.url) else ""
+        return Result(text, (image,) if image else (), (url,) if url else ()), url
+
+    def _save(self, session: Session, file: File) -> str:
+        if reveals(session.valve.secrets, file.data):
+            return "A download was not saved: it holds a password or a card number."
+        try:
+            path = self._folders.deliver(session.task_id, file.name, file.data)
+        except OSError as error:
+            return f"A download was not saved: {error.strerror}."
+        return f"Downloaded {path} ({len(file.data):,} bytes)."
 
     def _claim(self, session: Session, task: Task, parent: str) -> list[e.TaskEvent]:
         if session.claimed or not session.valve.parked:
             return []
         if not (task.ending or task.stopping):
             with contextlib.suppress(ErrandryError):
-                proposed = sending.proposal(self._catalog, session, task, parent)
+                proposed = holding.proposal(self._catalog, session, task, parent)
                 session.claimed = proposed.op
                 return [proposed]
         session.valve.refuse()
@@ -188,8 +194,11 @@ class Browsing:
         task, session = self._ledger.task(task_id), self._sessions.open.get(task_id)
         at_work = any(self._is_ours(op.tool) for op in task.in_phase(Phase.STARTED))
         if session and not at_work and (events := self._claim(session, task, "")):
-            with contextlib.suppress(ErrandryError):  # Unclaimed again, the request is refused.
+            try:
                 self._ledger.record(task_id, *events)
+            except ErrandryError:
+                session.claimed = ""
+                session.valve.refuse()
 
     def _load_tools(self, task_id: str) -> None:
         """Whoever has used one of the browser's tools will want the others."""

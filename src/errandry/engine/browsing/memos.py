@@ -1,6 +1,8 @@
 """What outlasts a task's browser: enough to put its page up again. It is kept in the vault."""
 
 import contextlib
+import math
+from collections.abc import Container
 from dataclasses import dataclass
 
 import msgspec
@@ -67,6 +69,14 @@ class Memos:
         if memo != before:
             text = msgspec.json.encode(replace(memo, jar=rest)).decode()
             await self.vault.store(_NAME + task_id, "", text)
+
+    async def forget(self, chats: Container[str], tasks: Container[str]) -> None:
+        """Those of these `tasks`, and of the ended ones in these `chats`."""
+        for name in self.vault.untouched(_NAME, -math.inf):
+            if self.ledger.store.count(id=(task_id := name.removeprefix(_NAME))):
+                task = self.ledger.task(task_id)
+                if task.id in tasks or (task.ending and task.chat in chats):
+                    await self.vault.remove(name)
 
     async def sweep(self) -> None:
         for name in self.vault.untouched(_NAME, KEPT_SECONDS):

@@ -16,24 +16,25 @@ from errandry.core.browsing.sites import site_of
 from errandry.core.browsing.stakes import Stakes
 from errandry.core.browsing.steps import Filling, Place, Step
 from errandry.core.browsing.weighing import Weight
-from errandry.core.browsing.writes import Write
 from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.http import Url
 from errandry.core.limits import Money
 from errandry.core.quoting import named, one_line
 from errandry.core.task import task_of
 from errandry.core.tool import Action, Finding, Preview
-from errandry.egress.client import Incoming
+from errandry.egress.client import Interrupted
 from errandry.engine.browsing import sending
+from errandry.engine.browsing.permit import Parked, Permit
+from errandry.engine.browsing.previews import image_of
 from errandry.engine.browsing.session import Session
 from errandry.engine.browsing.sessions import Sessions
-from errandry.engine.browsing.valve import Parked, Permit
 from errandry.engine.wallet.wallet import Wallet
 from errandry.ledger.ledger import Ledger
 
 _ORDERS = "orders"  # the mark of how often the list of orders had this total before
 _UNSAID = "The page does not say."
 _ON_FILE = "What the merchant has on file. Errandry checks the total on the page, and no more."
+_VOID = "Not paid, and the approval is void:"
 _PAYMENT_REQUIRED = 402
 
 
@@ -83,39 +84,45 @@ class Paying:
                 f"Pay {amount} to {merchant}", (merchant,), tuple(content), amount=amount
             ),
             stakes=Stakes(signed_in=site_of(merchant) in session.memo.signed_in, method="POST"),
-            picture=sending.image_of(await session.browser.picture()),
+            picture=image_of(await session.browser.picture()),
         )
 
     async def pay(self, session: Session, op: str, key: str, step: Step, order: Order) -> Sight:
         """Raises ToolError only if no order has left, or the payment was declined."""
         step = replace(step, text="", place=order.place)
-        control = await _unchanged(session, step, order)
+        control = _unchanged(order, *await _read_again(session, step))
         await self._count_orders(session, op, order)
-        mark, raised = sending.marking(self.ledger, op), list[Write]()
+        raised = list[Parked]()
 
-        def before(write: Write) -> None:
-            if raised or write.asks_more_than(order.amount.amount):
-                raised.append(write)
+        def before(one: Parked) -> None:
+            dearer = one.write.asks_more_than(order.amount.amount)
+            if dearer and not one.aside:
+                raised.append(one)
+            if dearer or raised:
                 raise ToolError("It asks for more than was approved.")
-            mark(write)
+            sending.mark(self.ledger, op)
 
         permit, early, sight = Permit(Weight.PAYMENT, before), 0, None
         try:
             async with session.valve.permitting(permit):
                 if order.source:
-                    await self._fill(session, key, step, order, control)
-                    control = await _unchanged(session, step, order)
+                    control = await self._fill(session, op, key, step, order, control)
                 early = len(permit.sent)  # Card fields may call home while they are filled.
                 with session.pressing(step, replace(control, intent="pay")):
                     await session.browser.act(step)
-                    await sending.until_stirred(session, lambda: raised or _since(permit, early))
+                    await sending.until_stirred(
+                        session, lambda: raised or _own(permit.sent[early:])
+                    )
                     sight = await sending.aftermath(session, permit)
-            return _outcome(permit, early, raised, sight)
-        except ToolError:
-            await self.wallet.void(key)
+            if doubt := permit.doubt():
+                raise doubt
+            return _outcome(permit.sent[early:], bool(raised), sight)
+        except ErrandryError as error:
+            if raised or isinstance(error, ToolError):
+                await self.wallet.void(key)
             raise
         finally:
-            if _since(permit, early):
+            if _own(permit.sent[early:]):
                 session.forget_form(reloadable=bool(sight and sight.reloadable))
             await _clear(session)
 
@@ -141,23 +148,32 @@ class Paying:
                 self.ledger.record(task_of(op), e.Marked(op, _ORDERS, str(count)))
 
     async def _fill(
-        self, session: Session, key: str, step: Step, order: Order, control: Control
-    ) -> None:
+        self, session: Session, op: str, key: str, step: Step, order: Order, control: Control
+    ) -> Control:
         host = Url.parse(order.merchant).host
         card = await self.wallet.issue(order.source, key, host, order.amount)
         await session.hide(card.number)
         with session.pressing(step, replace(control, intent="look")):
             await session.browser.fill_card(step, Filling(order.checkout.card_origins, card=card))
+        try:
+            now = await _read(session, step)
+        except ToolError:  # Some forms send themselves once they are full.
+            sending.mark(self.ledger, op)
+            raise Interrupted("The checkout went away once the card was in it.") from None
+        return _unchanged(order, *now)
 
 
-def _outcome(permit: Permit, early: int, raised: list[Write], sight: Sight | None) -> Sight:
-    if doubt := permit.doubt():
-        raise doubt
+def _outcome(sent: list[Parked], raised: bool, sight: Sight | None) -> Sight:
+    """Which of a press's requests is the order cannot be told, so any that was taken may be."""
+    replies = [(one, one.reply) for one in _own(sent) if one.reply]
     if raised:
-        raise ToolError("Not paid: the page tried to charge more than the approved total.")
-    ended = ((one, one.outcome.result()) for one in _since(permit, early))
-    replies = [(one, reply) for one, reply in ended if isinstance(reply, Incoming)]
+        why = "the page tried to charge more than the approved total."
+        if any(one.accepted for one in _own(sent)):
+            raise Interrupted(f"A first request had left when {why} The rest was stopped.")
+        raise ToolError(f"Not paid: {why}")
     if not replies:
+        if any(one.accepted or one.doubt or not one.outcome.done() for one in sent):
+            raise Interrupted("The page sent nothing to the merchant, but did to another site.")
         raise ToolError(f"Not paid: the page sent no order.\n{sight.text if sight else ''}")
     refusals = (
         reply
@@ -169,27 +185,28 @@ def _outcome(permit: Permit, early: int, raised: list[Write], sight: Sight | Non
     return sending.told(sight, refusal or replies[-1][1], rejected)
 
 
-def _since(permit: Permit, early: int) -> list[Parked]:
-    return [one for one in list(permit.sent.values())[early:] if not one.aside]
+def _own(sent: list[Parked]) -> list[Parked]:
+    return [one for one in sent if not one.aside]
 
 
 async def _read(session: Session, step: Step) -> tuple[Control, Checkout]:
     return await session.browser.examine(step), await session.browser.checkout(step)
 
 
-async def _unchanged(session: Session, step: Step, order: Order) -> Control:
-    void = "Not paid, and the approval is void:"
+async def _read_again(session: Session, step: Step) -> tuple[Control, Checkout]:
     try:
-        control, now = await _read(session, step)
+        return await _read(session, step)
     except ToolError as error:
-        raise ToolError(f"{void} the checkout is not there any more. {error}") from None
+        raise ToolError(f"{_VOID} the checkout is not there any more. {error}") from None
+
+
+def _unchanged(order: Order, control: Control, now: Checkout) -> Control:
     if not _is_total(now, order.amount):
-        raise ToolError(f"{void} the total is now {named(now.total_text or 'unclear', 80)}.")
-    same_places = site_of(control.url) == site_of(order.merchant) and set(now.card_origins) <= set(
-        order.checkout.card_origins
-    )
-    if now.items != order.checkout.items or not same_places:
-        raise ToolError(f"{void} the order has changed. Look at the page.")
+        raise ToolError(f"{_VOID} the total is now {named(now.total_text or 'unclear', 80)}.")
+    same_site = site_of(control.url) == site_of(order.merchant)
+    same_frames = set(now.card_origins) <= set(order.checkout.card_origins)
+    if not (same_site and same_frames and now.items == order.checkout.items):
+        raise ToolError(f"{_VOID} the order has changed. Look at the page.")
     return control
 
 

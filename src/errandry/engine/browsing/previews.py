@@ -1,5 +1,6 @@
 """What a step would do on the page as it stands, for the sentinel and for a card."""
 
+import base64
 import hashlib
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from errandry.core.browsing.sights import Control
 from errandry.core.browsing.sites import domain_of, site_of
 from errandry.core.browsing.stakes import Stakes
 from errandry.core.browsing.steps import File, Filling, Place, Step
+from errandry.core.conversation import Image
 from errandry.core.errors import ErrandryError, InvalidInput, ToolError
 from errandry.core.http import Url
 from errandry.core.quoting import named, one_line
@@ -61,6 +63,8 @@ class Examiner:
         control = await session.browser.examine(step)
         if control.intent == "pay" and (total := (await session.browser.checkout(step)).total_text):
             raise ToolError(f"This would pay {one_line(total, 80)}. Use browser_pay for that.")
+        if step.verb == "double_click" and control.commits:
+            raise ToolError("A double click could send this twice. Click it once.")
         origin, file = origin_of(control), None
         signed_in, content = site_of(origin) in session.memo.signed_in, list[tuple[str, str]]()
         if step.verb == "sign_in":
@@ -75,9 +79,10 @@ class Examiner:
             content.append(({"select": "Choice", "key": "Key"}.get(step.verb, "Text"), step.text))
         # A click is a choice among what the page offers, as following a link is.
         chosen = step.verb == "key" or not content
-        away = control.link if site_of(control.link) not in ("", site_of(origin)) else ""
+        leaves = chosen and site_of(control.link) not in ("", site_of(origin))
+        away = control.link if leaves else ""
         stakes = Stakes(True, True, "" if away else "link" if chosen else "new", signed_in)
-        action = Action(words_for(step, control.place), (away or origin,), tuple(content))
+        action = Action(_words_for(step, control.place), (away or origin,), tuple(content))
         return _examined(action, stakes, control, Filling(file=file) if file else None)
 
     async def _code(self, session: Session, step: Step) -> Examined:
@@ -92,10 +97,10 @@ class Examiner:
         control = None if link else await session.browser.examine(step)
         origin = origin_of(control) if control else link.origin if link else ""
         # A code that goes to another site than it came from is how an account is stolen.
-        theirs = domain_of(sender.rpartition("@")[2].strip("[]")) == domain_of(
-            Url.parse(origin).host
-        )
-        summary = words_for(step, control.place) if control else f"Open a sign-in link to {origin}"
+        mail_host = sender.rpartition("@")[2].strip("[]")
+        theirs = domain_of(mail_host) == domain_of(Url.parse(origin).host)
+        summary = f"Open a sign-in link to {origin}"
+        summary = _words_for(step, control.place) if control else summary
         action = Action(summary, (origin,), (("From a mail by", sender),))
         stakes = Stakes(True, seen="new", signed_in=True, signs_in=True)
         examined = _examined(action, stakes, control, Filling((origin,), secret=found.text))
@@ -124,9 +129,11 @@ def origin_of(control: Control) -> str:
     raise ToolError("This page is not on the web. Open one with browser_open.")
 
 
-def words_for(step: Step, place: Place | None) -> str:
-    if place is None:
-        return "The page"
+def image_of(jpeg: bytes) -> Image | None:
+    return Image("image/jpeg", base64.b64encode(jpeg).decode()) if jpeg else None
+
+
+def _words_for(step: Step, place: Place) -> str:
     what = f"{one_line(place.role, 30)} {named(place.name, 80)}" if place.name else place.role
     return f"{_DOING[step.verb]} {what} on {place.origin}"
 

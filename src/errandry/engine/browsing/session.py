@@ -3,16 +3,16 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from errandry.cell.peer import CellLost
 from errandry.core import events as e
+from errandry.core.browsing.hiding import without
 from errandry.core.browsing.sights import Control, Jar, Sight
 from errandry.core.browsing.sites import site_of, source_of
-from errandry.core.browsing.steps import File, Filling, Step
-from errandry.core.browsing.writes import without
+from errandry.core.browsing.steps import SIGNING_IN, File, Filling, Input, Step
 from errandry.core.errors import ToolError
 from errandry.core.http import Url
 from errandry.core.labels import private
@@ -23,6 +23,7 @@ from errandry.engine.browsing.valve import Valve
 MAX_STEPS, MAX_TYPED = 200, 200
 GATHER_SECONDS = 0.15  # for the other requests of one press to come in
 LOOKING = ("open", "back", "read", "find", "look", "wait", "scroll", "tab", "close_tab")
+NO_PAGE = "No page is open in the browser. Use browser_open."
 _FILLING = ("type", "select", "upload")
 _REPLAYED = (*_FILLING, "click", "double_click", "key", "dialog", "hover", "scroll")
 _REBUILT = "[The browser had closed. The page was loaded and filled in again.]\n"
@@ -30,7 +31,10 @@ _PARTLY = "[The browser had closed. The page was loaded again, but not all of it
 
 
 class Session:
-    """`claimed` is the operation that stands for the requests which wait in its valve."""
+    """`claimed` is the operation that stands for the requests which wait in its valve.
+
+    The owner has `taken` it, or it is `wanted` by them. `downloads` are yet to be handed out.
+    """
 
     def __init__(
         self,
@@ -44,10 +48,16 @@ class Session:
         self._memos, self._kept = memos, Memo()
         self.running: Browser | None = None
         self.lock, self.used_at = asyncio.Lock(), time.monotonic()
+        self.taken, self.wanted, self.downloads = False, asyncio.Event(), list[File]()
+        self._signing_in = False
         self.claimed = self.url = self._news = ""
         self.picture = b""  # from just before the latest final press
         self._document, self._missed = -1, False  # whether a sight was never shown
         self._change(memo)
+
+    @property
+    def alive(self) -> bool:
+        return self.running is not None and self.running.alive
 
     @property
     def browser(self) -> Browser:
@@ -55,24 +65,37 @@ class Session:
             raise CellLost("The browser has closed.")
         return self.running
 
+    @contextlib.asynccontextmanager
+    async def turn(self, owner: bool) -> AsyncIterator[None]:
+        if owner:
+            self.wanted.set()
+        try:
+            async with self.lock:
+                yield
+        finally:
+            if owner:
+                self.wanted.clear()
+
     async def adopt(self, browser: Browser) -> None:
         self.running, self._document, self.url = browser, -1, ""
         await browser.load(await self._memos.jar_of(self.memo), self.memo.bookmark)
         await self._hide_passwords(self.memo.signed_in)
 
     async def close(self) -> None:
-        browser, self.running, self.valve.hands = self.running, None, "agent"
+        browser, self.running = self.running, None
+        self.taken, self.valve.hands = False, "agent"
         self.valve.refuse()
         if browser:
             await browser.close()
 
-    async def rebuild(self) -> None:
+    async def rebuild(self, short_of: Step | None = None) -> None:
         """Load the page and take the steps again. Nothing that they would send goes out."""
         if not self.memo.url:
-            raise ToolError("No page is open in the browser. Use browser_open.")
-        self.valve.hands, self._news = "replay", _REBUILT
+            raise ToolError(NO_PAGE)
+        self.valve.hands, self._news = "nobody", _REBUILT
+        steps = (step for step in self.memo.steps if step != short_of)
         try:
-            for step in (Step("open", text=self.memo.url), *self.memo.steps):
+            for step in (Step("open", text=self.memo.url), *steps):
                 control = None if step.verb in LOOKING else await self.browser.examine(step)
                 file = await self.upload(step) if step.verb == "upload" else None
                 with self.pressing(step, control):
@@ -91,9 +114,9 @@ class Session:
         self, step: Step, control: Control | None = None, filling: Filling | None = None
     ) -> Sight | None:
         """Do a step. Gives None if it has made the page send something that now waits."""
-        weighty = control and (control.intent in ("final", "pay") or control.risk)
+        weighty = control and (control.commits or control.risk)
         if control and step.verb != "dialog":  # The page stands still behind a dialog.
-            self.picture = await self.browser.picture() if weighty and step.verb != "pay" else b""
+            self.picture = await self.browser.picture() if weighty else b""
         if step.verb == "type" or (filling and filling.file):
             text = filling.file.name if filling and filling.file else step.text
             typed = (*(one for one in self.memo.typed if one != text), text)
@@ -101,8 +124,9 @@ class Session:
         page, news = (self._document, self.url), self._news * (step.verb != "open")
         with self.pressing(step, control):
             await self.browser.act(step, filling)
+            self._signing_in = step.verb in SIGNING_IN
             sight = await self.settle()
-        quiet = sight is not None and not (control and control.intent in ("final", "pay"))
+        quiet = sight is not None and not (control and control.intent == "pay")
         if page == (self._document, self.url) and step.verb in (_REPLAYED if quiet else _FILLING):
             self._remember(step, control)
         await self.keep()
@@ -120,6 +144,19 @@ class Session:
             if press:
                 press.ended = time.monotonic()
 
+    def hand_over(self) -> None:
+        """Until the owner does something, a request can only be left over from the agent."""
+        if not self.taken:
+            self.taken, self.valve.hands = True, "nobody"
+            self.valve.refuse()
+
+    async def give(self, inputs: Sequence[Input]) -> None:
+        self.used_at = time.monotonic()
+        if any(one.kind not in ("move", "wheel") for one in inputs):
+            self.valve.hands = "owner"
+            self.valve.scales.drop_all()
+        await self.browser.give(inputs)
+
     async def take_back(self, signed_in: bool = False) -> None:
         """From the owner. The model's next look at the page is a whole one."""
         try:
@@ -129,23 +166,24 @@ class Session:
                 await self._owner_signed_in(self.url)
             await self.keep()
         finally:
-            self.valve.hands, self._missed = "agent", True
+            self.taken, self.valve.hands, self._missed = False, "agent", True
 
     async def settle(self, whole: bool = False) -> Sight | None:
         whole = whole or self._missed or bool(self._news)
         settling = asyncio.create_task(self.browser.settle(whole))
+        settling.add_done_callback(lambda _: self.valve.stirred.set())
         try:
-            while not (settling.done() or self.valve.parked):
-                self.valve.stirred.clear()
-                stirred = asyncio.create_task(self.valve.stirred.wait())
-                try:
-                    await asyncio.wait([settling, stirred], return_when=asyncio.FIRST_COMPLETED)
-                finally:
-                    stirred.cancel()
-            if self.valve.parked:
+            while self.valve.parked or not settling.done():
+                if not self.valve.parked:
+                    self.valve.stirred.clear()
+                    await self.valve.stirred.wait()
+                    continue
                 await asyncio.sleep(GATHER_SECONDS)
-                self._missed |= settling.done()
-                return None
+                if self.valve.parked:
+                    if settling.done() and not settling.exception():
+                        self.downloads += settling.result().downloads
+                        self._missed = True
+                    return None
             return await self._seen(settling.result())
         finally:
             if not settling.cancel() and not settling.cancelled():
@@ -161,6 +199,10 @@ class Session:
         url = self.memo.url
         url = url if reloadable or not url else f"{Url.parse(url).origin}/"
         self._change(replace(self.memo, url=url, steps=()))
+
+    async def forget_typing(self) -> None:
+        self._change(replace(self.memo, steps=(), typed=()))
+        await self.keep()
 
     async def hide(self, *secrets: str) -> None:
         self.valve.secrets.update(secrets)
@@ -195,9 +237,15 @@ class Session:
         self._change(replace(self.memo, steps=(*self.memo.steps, again)[-MAX_STEPS:]))
 
     async def _seen(self, sight: Sight) -> Sight:
+        confided = {secret for _, secret in sight.confided}
         for origin, secret in sight.confided:
-            await self.hide(secret)
+            if not any(other.startswith(secret) for other in confided - {secret}):  # half typed
+                await self.hide(secret)
             await self._owner_signed_in(origin)
+        if self._signing_in:  # One site may have signed the owner in to another.
+            self._signing_in = False
+            await self.sign_in(site_of(sight.url))
+        self.downloads += sight.downloads
         memo = replace(self.memo, jar=sight.jar, bookmark=sight.bookmark)
         if (sight.document, sight.url) != (self._document, self.url):
             memo = replace(memo, url=sight.url if site_of(sight.url) else "", steps=())

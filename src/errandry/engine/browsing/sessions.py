@@ -5,7 +5,7 @@ import contextlib
 import functools
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 
 import msgspec
 
@@ -15,10 +15,11 @@ from errandry.core import events as e
 from errandry.core.arrangements import SettingChanged
 from errandry.core.browsing.steps import File, Step
 from errandry.core.errors import ErrandryError, ToolError
+from errandry.core.task import State
 from errandry.core.tool import Job
 from errandry.engine.browsing.cell import Browsers
 from errandry.engine.browsing.memos import Memos
-from errandry.engine.browsing.session import GATHER_SECONDS, Session
+from errandry.engine.browsing.session import GATHER_SECONDS, NO_PAGE, Session
 from errandry.engine.browsing.traffic import Traffic
 from errandry.engine.browsing.valve import Valve
 from errandry.engine.folders import Folders
@@ -27,7 +28,7 @@ from errandry.ledger.ledger import Ledger, SideEvent
 
 AT_ONCE = 3
 TAKEOVER_SECONDS = 900
-_READ_SECONDS = 60
+_READ_SECONDS, _THINKING_SECONDS = 60, 30
 _TAKEN = "The owner has taken the browser over. Wait until they hand it back."
 
 log = logging.getLogger(__name__)
@@ -65,10 +66,12 @@ class Sessions:
         """A task's browser, running and to oneself. With `page`, it shows what it last showed."""
         while True:
             session = await self._session(task_id)
-            async with session.lock:
+            async with session.turn(owner):
                 if self.open.get(task_id) is not session:
                     continue
                 try:
+                    if page and not (session.memo.url or (session.alive and session.url)):
+                        raise ToolError(NO_PAGE)
                     await self._make_ready(session, page, owner)
                     yield session
                 finally:
@@ -81,23 +84,35 @@ class Sessions:
         live = self.open.get(task_id)
         return (live.memo if live else await self._memos.of(self._ledger.task(task_id))).signed_in
 
+    async def forget(self, _: Sequence[str], tasks: Sequence[str]) -> None:
+        """What was erased from these tasks may have been typed, and gone on to later turns."""
+        chats = {task.chat for task in map(self._ledger.task, tasks) if task.browsed}
+        await self._memos.forget(chats, set(tasks))
+        for session in list(self.open.values()):
+            if self._ledger.task(session.task_id).chat in chats:
+                await session.forget_typing()
+
     async def _make_ready(self, session: Session, page: bool, owner: bool) -> None:
-        if not (session.running and session.running.alive):
-            await session.close()
-            await self._memos.sweep()
-            browser = await self._browsers.start(session.valve.admit, session.valve.say)
-            await session.adopt(browser)
-        if session.valve.hands == "owner" and not owner:
+        if session.alive and session.taken and not owner:
             raise ToolError(_TAKEN)
-        if page and not session.url:
-            await session.rebuild()
+        try:
+            if not session.alive:
+                await session.close()
+                await self._memos.sweep()
+                browser = await self._browsers.start(session.valve.admit, session.valve.say)
+                await session.adopt(browser)
+            if page and not session.url:
+                await session.rebuild()
+        except BaseException:  # Half ready, it would lack cookies, secrets to hide, or steps.
+            await session.close()
+            raise
 
     async def _session(self, task_id: str) -> Session:
         if task_id in self.open:
             return self.open[task_id]
         async with self._admitting:
             while task_id not in self.open and len(self.open) >= AT_ONCE:
-                if spare := min(self._idle(), key=_claim_to_stay, default=None):
+                if spare := min(filter(self._can_go, self._idle()), key=_claim, default=None):
                     await self._close(spare)
                 else:
                     await asyncio.sleep(1)
@@ -114,6 +129,12 @@ class Sessions:
 
     def _idle(self) -> list[Session]:
         return [session for session in self.open.values() if not session.lock.locked()]
+
+    def _can_go(self, session: Session) -> bool:
+        """Not from under the owner's hands, nor between two steps: tasks would rob each other."""
+        at_work = self._ledger.task(session.task_id).state is State.RUNNING
+        just_used = time.monotonic() < session.used_at + _THINKING_SECONDS
+        return not (session.taken or (at_work and just_used))
 
     async def _read(self, task_id: str, step: Step) -> File:
         function, kind = "errandry.browser.uploading:read", f"{Step.__module__}:Step"
@@ -139,7 +160,7 @@ class Sessions:
 
     def _closes_at(self, session: Session) -> float:
         patience = self._ledger.standing.settings.browser_seconds
-        if session.valve.hands == "owner":
+        if session.taken:
             return session.used_at + max(patience, TAKEOVER_SECONDS)
         return 0 if self._ledger.task(session.task_id).ending else session.used_at + patience
 
@@ -160,7 +181,7 @@ class Sessions:
             if self.open.get(session.task_id) is not session:
                 return
             try:
-                if session.valve.hands == "owner":
+                if session.taken:
                     await session.take_back()
             except ErrandryError as error:
                 log.error("What the owner did in a browser could not be kept: %s", error)
@@ -175,5 +196,5 @@ class Sessions:
             await self._close(session)
 
 
-def _claim_to_stay(session: Session) -> tuple[bool, bool, float]:
-    return session.valve.hands == "owner", bool(session.claimed), session.used_at
+def _claim(session: Session) -> tuple[bool, float]:
+    return bool(session.claimed), session.used_at

@@ -2,22 +2,23 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from time import monotonic
 from typing import NamedTuple
 
 from errandry.core import events as e
 from errandry.core.browsing.sights import Frame
 from errandry.core.browsing.steps import Input
 from errandry.core.errors import Conflict, ToolError
-from errandry.core.operation import Phase
-from errandry.core.task import State
+from errandry.core.operation import Operation, Phase
 from errandry.core.tool import FromPage, InBrowser
 from errandry.engine.browsing.session import Session
 from errandry.engine.browsing.sessions import Sessions
 from errandry.engine.catalog import Catalog
 from errandry.ledger.ledger import Ledger
 
-_QUESTION = "You have the browser. Hand it back when you are done, and I will go on."
+_QUESTION = (
+    "You took the browser over. I will go on when you hand it back or, if it has closed since,"
+    " when you say so."
+)
 _WITHDRAWN = "Not done: the owner has taken the browser over."
 
 
@@ -38,7 +39,7 @@ class Takeover:
         used, session = self.ledger.task(task_id).browsed, self._live(task_id)
         if session is None:
             return Status(used, False, False, "")
-        return Status(used, True, session.valve.hands == "owner", session.url)
+        return Status(used, True, session.taken, session.url)
 
     async def frames(self, task_id: str) -> AsyncIterator[Frame]:
         if session := self._live(task_id):
@@ -46,20 +47,22 @@ class Takeover:
                 yield frame
 
     async def take(self, task_id: str) -> None:
-        """The agent is stopped first, and what it was about to send is withdrawn."""
-        self._stop_the_agent(task_id)
+        """Once the page is there, the agent is stopped and its waiting calls are withdrawn."""
+        self._unstarted(task_id)
         try:
             async with self.sessions.using(task_id, owner=True) as session:
-                session.valve.refuse()
-                session.valve.hands = "owner"
+                withdrawn = [op.given_up(_WITHDRAWN) for op in self._unstarted(task_id)]
+                if not (task := self.ledger.task(task_id)).ending:
+                    asked = [] if task.asking else [e.Asked(_QUESTION)]
+                    self.ledger.record(task_id, *withdrawn, *asked)
+                session.hand_over()
         except ToolError as error:
             raise Conflict(f"The page cannot be shown again. {error}") from None
 
     async def give(self, task_id: str, inputs: Sequence[Input]) -> None:
-        if not (session := self._live(task_id)) or session.valve.hands != "owner":
+        if not (session := self._live(task_id)) or not session.taken:
             raise Conflict("Take the browser over first.")
-        session.used_at = monotonic()
-        await session.browser.give(inputs)
+        await session.give(inputs)
 
     async def hand_back(self, task_id: str, signed_in: bool) -> bool:
         """Returns whether the task waits to be told."""
@@ -68,7 +71,8 @@ class Takeover:
                 await session.take_back(signed_in)
         return self.ledger.task(task_id).asking
 
-    def _stop_the_agent(self, task_id: str) -> None:
+    def _unstarted(self, task_id: str) -> list[Operation]:
+        """The calls that a takeover would withdraw. Raises Conflict if it cannot begin now."""
         task = self.ledger.task(task_id)
         if not task.browsed:
             raise Conflict(f"Task {task_id} has not used the browser.")
@@ -78,10 +82,8 @@ class Takeover:
         ours = [op for op, tool in works if tool and isinstance(tool.work, InBrowser | FromPage)]
         if any(op.lasting and op.phase in (Phase.STARTED, Phase.UNKNOWN) for op in ours):
             raise Conflict("The browser is sending something. Try again in a moment.")
-        if task.state not in (State.COMPLETED, State.FAILED, State.CANCELLED):
-            withdrawn = [op.given_up(_WITHDRAWN) for op in ours if op.unstarted]
-            self.ledger.record(task_id, *withdrawn, *[e.Asked(_QUESTION)] * (not task.asking))
+        return [op for op in ours if op.unstarted]
 
     def _live(self, task_id: str) -> Session | None:
         session = self.sessions.open.get(task_id)
-        return session if session and session.running and session.running.alive else None
+        return session if session and session.alive else None

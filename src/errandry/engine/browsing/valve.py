@@ -4,67 +4,30 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Literal
 
+from errandry.core.browsing.hiding import without
 from errandry.core.browsing.sites import site_of
-from errandry.core.browsing.weighing import Press, Scales, Weight
+from errandry.core.browsing.weighing import Scales, Weight
 from errandry.core.browsing.writes import Write
 from errandry.core.errors import ErrandryError
 from errandry.core.http import HttpRequest, header
 from errandry.egress.client import Incoming, Interrupted
 from errandry.egress.dial import NotSent, Refused
+from errandry.engine.browsing.permit import Parked, Permit
 from errandry.engine.browsing.traffic import Traffic
 
-MAX_PARKED, MAX_PER_PERMIT = 30, 30
+MAX_PARKED = 30
 _NO = "Not sent: it has not been permitted."
 
 
-@dataclass(eq=False)
-class Parked:
-    """`outcome` is the reply's head or an error, once it has been let go.
-
-    What is `aside` only tells a third party of the press, so its outcome is of no account.
-    """
-
-    write: Write
-    weight: Weight
-    press: Press | None
-    gone: Callable[[], bool]
-    aside: bool
-    permit: asyncio.Future["Permit | None"] = field(default_factory=asyncio.Future)
-    outcome: asyncio.Future[Incoming | ErrandryError] = field(default_factory=asyncio.Future)
-
-
-@dataclass
-class Permit:
-    """Lets the requests of one press go, each once. `before` may refuse one, by raising."""
-
-    weight: Weight
-    before: Callable[[Write], None]
-    sent: dict[object, Parked] = field(default_factory=dict)
-
-    def unanswered(self) -> list[Parked]:
-        return [one for one in self.sent.values() if not (one.aside or one.outcome.done())]
-
-    def doubt(self) -> Interrupted | None:
-        """Why it is not known whether the press has done what it was for."""
-        ended = (x.outcome.result() for x in self.sent.values() if x.outcome.done() and not x.aside)
-        return next(filter(None, map(doubt_in, ended)), None)
-
-    @property
-    def spent(self) -> bool:
-        """After a request with an unknown outcome, a page's next one is likely its second try."""
-        return len(self.sent) >= MAX_PER_PERMIT or self.doubt() is not None
-
-
 class Valve:
-    """While the "owner" has the browser all goes through, and in a "replay" nothing waits."""
+    """In the "owner"'s hands all goes through. In "nobody"'s, what would wait is turned away."""
 
     def __init__(self, traffic: Traffic, on_parked: Callable[[], None]) -> None:
         self._traffic, self._on_parked = traffic, on_parked
         self.scales, self.secrets = Scales(), set[str]()
-        self.hands: Literal["agent", "owner", "replay"] = "agent"
+        self.hands: Literal["agent", "owner", "nobody"] = "agent"
         self.parked: list[Parked] = []
         self.stirred = asyncio.Event()  # set when a request is parked or let go
         self._permit: Permit | None = None
@@ -78,7 +41,7 @@ class Valve:
                 yield reply
         elif await self._wait(one):
             async with contextlib.AsyncExitStack() as stack:
-                with _noting(one):
+                with self._noting(one):
                     reply = await stack.enter_async_context(self._traffic.send_once(request))
                 one.outcome.set_result(reply)
                 yield reply
@@ -94,7 +57,7 @@ class Valve:
             self._traffic.check(message)
             yield
         elif await self._wait(one):
-            with _noting(one):
+            with self._noting(one):
                 yield
             one.outcome.set_result(_empty(0))
         else:
@@ -109,8 +72,7 @@ class Valve:
             yield
         finally:
             self._permit = None
-            if not self.parked:
-                self.scales.drop(*(one.press for one in permit.sent.values()))
+            self._wind_up(permit)
 
     def refuse(self) -> None:
         for one in list(self.parked):
@@ -119,29 +81,39 @@ class Valve:
     def _weighed(self, request: HttpRequest, gone: Callable[[], bool]) -> Parked | None:
         if self.hands == "owner" or request.method in ("HEAD", "OPTIONS"):
             return None
-        write = Write.of(request)
-        weight, press = self.scales.weigh(write, time.monotonic())
+        write, now = Write.of(request), time.monotonic()
+        weight, press = self.scales.weigh(write, now)
         if not weight:
+            if write.navigates == "page":
+                self._leave_behind()
             return None
         sites, origin = press.sites if press else set(), site_of(header(request.headers, "origin"))
         away = origin in sites and write.site not in sites and not write.navigates
         aside = away and not write.carries({*self.scales.typed, *self.secrets})
-        return Parked(write, weight, press, gone, aside)
+        disputed = self._permit is None and self.scales.rivals(press, now)
+        return Parked(write, weight, press, gone, aside, disputed)
+
+    def _leave_behind(self) -> None:
+        """What a page sent as a link was followed, such as a heartbeat, ends with that page."""
+        for one in list(self.parked):
+            followed = one.press is not None and one.press.control.intent == "look"
+            if followed and one.weight is Weight.STEP and not one.write.navigates:
+                self._decide(one, False)
 
     async def _wait(self, one: Parked) -> bool:
         self._traffic.check(one.write.request)
         if one.weight is Weight.UNWANTED or len(self.parked) >= MAX_PARKED:
             return False
         self.parked.append(one)
-        if self.hands == "replay":
+        if self.hands == "nobody":
             self._turn_away(one)
             return False
         self._offer(one)
         self.stirred.set()
-        if not one.permit.done():
+        if not one.released.done():
             self._on_parked()
         try:
-            return await one.permit is not None
+            return await one.released
         except asyncio.CancelledError:
             if not one.outcome.done():
                 one.outcome.set_result(NotSent("The browser has closed."))
@@ -151,46 +123,60 @@ class Valve:
                 self.parked.remove(one)
 
     def _offer(self, one: Parked) -> None:
-        if (permit := self._permit) is None or one.weight > permit.weight:
+        if (permit := self._permit) is None or not permit.covers(one):
             return
-        write = one.write
-        twin = write.request.method, write.address(self.secrets), write.shown(self.secrets)
+        # After a request with an unknown outcome, a page's next one is likely its second try.
+        if one.gone() or permit.doubt() or self._repeats(one, permit):
+            self._decide(one, False)
+            return
         try:
-            if twin in permit.sent or permit.spent or one.gone():
-                raise Refused(_NO)
-            permit.before(write)
+            permit.before(one)
         except ErrandryError:
-            self._decide(one, None)
+            self._turn_away(one)
         else:
-            permit.sent[twin] = one
-            self.scales.note(write, one.press, sent=True)
-            self._decide(one, permit)
+            permit.sent.append(one)
+            self.scales.sent(one.write, one.weight)
+            self._decide(one, True)
+
+    def _repeats(self, one: Parked, permit: Permit) -> bool:
+        """A step may say the same twice, as a chat does that tells of each key."""
+
+        def face(write: Write) -> object:
+            return write.request.method, write.address(self.secrets), write.shown(self.secrets)
+
+        alike = (x.write for x in permit.sent if x.write.shape == one.write.shape)
+        return one.weight > Weight.STEP and face(one.write) in map(face, alike)
+
+    def _wind_up(self, permit: Permit) -> None:
+        """A press is over once what it was for has left, and nothing of it waits."""
+        own = [one for one in permit.sent if not one.aside]
+        for one in own:
+            if one.weight > Weight.STEP and not one.accepted:
+                self.scales.bar(one.write, one.weight)
+        if not self.parked:
+            self.scales.drop(*(one.press for one in own))
 
     def _turn_away(self, one: Parked) -> None:
-        self.scales.note(one.write, one.press, sent=False)
-        self._decide(one, None)
+        self.scales.bar(one.write, one.weight, one.press)
+        self._decide(one, False)
 
-    def _decide(self, one: Parked, permit: Permit | None) -> None:
+    def _decide(self, one: Parked, released: bool) -> None:
         self.parked.remove(one)
-        if not one.permit.done():
-            one.permit.set_result(permit)
+        if not one.released.done():
+            one.released.set_result(released)
 
-
-def doubt_in(outcome: Incoming | ErrandryError) -> Interrupted | None:
-    if not isinstance(outcome, Incoming):
-        return None if isinstance(outcome, NotSent) else Interrupted(str(outcome))
-    why = f"The server answered {outcome.status}, and may or may not have acted."
-    return Interrupted(why) if outcome.in_doubt else None
-
-
-@contextlib.contextmanager
-def _noting(one: Parked) -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        lost = Interrupted("The browser closed before the reply came.")
-        one.outcome.set_result(error if isinstance(error, ErrandryError) else lost)
-        raise
+    @contextlib.contextmanager
+    def _noting(self, one: Parked) -> Iterator[None]:
+        """An error may quote the URL, and so a password that a form has put there."""
+        try:
+            yield
+        except ErrandryError as error:
+            kind = NotSent if isinstance(error, NotSent) else Interrupted
+            one.outcome.set_result(kind(without(self.secrets, str(error))))
+            raise
+        except BaseException:
+            one.outcome.set_result(Interrupted("The browser closed before the reply came."))
+            raise
 
 
 def _empty(status: int) -> Incoming:

@@ -1,0 +1,43 @@
+"""Keeping passwords, codes and card numbers out of what the host shows and stores."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable
+from urllib.parse import quote, quote_plus
+
+HIDDEN = "(hidden)"
+_SHORTEST_IN_FILE = 8  # A code's few digits stand in any long table by chance.
+
+
+def without(secrets: Iterable[str], text: str) -> str:
+    for spelling in sorted(_spellings(secrets), key=len, reverse=True):
+        text = text.replace(spelling, HIDDEN)
+    return text
+
+
+def reveals(secrets: Iterable[str], data: bytes) -> bool:
+    long_enough = (secret for secret in secrets if len(secret) >= _SHORTEST_IN_FILE)
+    return any(spelling.encode() in data for spelling in _spellings(long_enough))
+
+
+def is_card(text: str) -> bool:
+    if not re.fullmatch(r"[2-6](?:[ -]?[0-9]){12,18}", text):
+        return False
+    digits = map(int, reversed(digits_of(text)))
+    return sum(sum(divmod(digit << (n % 2), 10)) for n, digit in enumerate(digits)) % 10 == 0
+
+
+def digits_of(card: str) -> str:
+    return re.sub(r"[ -]", "", card)
+
+
+def _spellings(secrets: Iterable[str]) -> set[str]:
+    """As they stand in a URL, in a URL within a URL, in JSON and in base64."""
+    found = set[str]()
+    for secret in filter(None, secrets):
+        in_url = {quote(secret), quote(secret, ""), quote(secret, "!'()*"), quote_plus(secret)}
+        in_json = (json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+        found |= {secret, *in_url, *(quote(one, "") for one in in_url), *in_json}
+        found.add(base64.b64encode(secret.encode()).decode().rstrip("="))
+    return found
