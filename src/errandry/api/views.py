@@ -154,16 +154,22 @@ def _receipt(
     tool = catalog.tools.get(op.tool)
     undoable = tool is not None and isinstance(tool.work, InCell) and bool(tool.work.undo)
     undoable &= is_whole(transcript.proposals[op.id])
-    undone = any(undo.phase is Phase.DONE for undo in undos)
     tried = any(undo.phase is not Phase.FAILED for undo in undos)
     return s.Receipt(
         op.id,
         transcript.summary(op.id),
-        "undone" if undone else _OUTCOMES.get(op.phase, "pending"),
+        outcome_of(op, undos),
         transcript.evidence.get(undos[-1].id if undos else op.id, ""),
         undoable and op.phase is Phase.DONE and not tried,
         next((one.id for one in (op, *undos) if one.phase is Phase.UNSURE), ""),
     )
+
+
+def outcome_of(
+    op: Operation, undos: list[Operation]
+) -> Literal["pending", "done", "failed", "denied", "unknown", "undone"]:
+    undone = any(undo.phase is Phase.DONE for undo in undos)
+    return "undone" if undone else _OUTCOMES.get(op.phase, "pending")
 
 
 def card_views(task: Task) -> list[s.CardView]:
