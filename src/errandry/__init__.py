@@ -1,7 +1,8 @@
 """Errandry: a self-hosted personal agent that you can leave alone.
 
-The public surface is the command line, the HTTP API and the environment variables in the manual.
-Every module below this one is private and may change in any release.
+The public surface is the command line, the HTTP API, the environment variables in the manual, and
+the names that `errandry.client` and `errandry.embedded` list in `__all__`. Every other module is
+private and may change in any release.
 """
 
 __all__ = ["__version__"]

@@ -41,6 +41,13 @@ class Cards:
         chosen = ops if body.only is None else body.only
         if stray := set(chosen) - set(ops):
             raise InvalidInput(f"{', '.join(sorted(stray))} is not on this card.")
+        transcript = self._ledger.transcript(task.id)
+        for op in (task.ops[one] for one in chosen):
+            if self._catalog.is_away(op, transcript):
+                raise Conflict(
+                    f"{op.tool} belongs to a program that embeds Errandry. The card stays open:"
+                    " approve it while that program holds this home, or deny it."
+                )
 
         until, face = self._until(body.lasts, body.until), task.cards[card].body
         items = [item for item in face.items if item.op in chosen] if face else []

@@ -304,6 +304,13 @@ class InExtension:
 
 
 @dataclass(frozen=True)
+class InProgram(Generic[A]):
+    """A function of the program that embeds Errandry. It runs in no cell, and may be gone later."""
+
+    run: Callable[[A], Awaitable[Result]]
+
+
+@dataclass(frozen=True)
 class Editable:
     """An argument, text or a list of addresses, that the owner may change on a card.
 
@@ -343,7 +350,10 @@ class Tool(Generic[A]):
     args: type[A]
     effect: Effect
     describe: Callable[[A], Action]
-    work: InHost | InCell | InShell[A] | OverHttp[A] | InExtension | InBrowser[A] | FromPage
+    work: (
+        InHost | InCell | InShell[A] | OverHttp[A] | InExtension | InProgram[A] | InBrowser[A]
+        | FromPage
+    )  # fmt: skip
     labels: Labels = CLEAN
     links: Literal["search", "page", ""] = ""
     loaded: bool = False

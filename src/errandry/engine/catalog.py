@@ -26,6 +26,7 @@ from errandry.core.tool import (
     InAccount,
     InExtension,
     InHost,
+    InProgram,
     Job,
     Need,
     Preview,
@@ -36,6 +37,7 @@ from errandry.engine.choice import accounts_for
 from errandry.engine.extensions.arguments import fitted
 
 MAX_ARGUMENT_CHARS = 2_000_000
+_A_PROGRAMS = "program:"
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class StoredCall:
     def whose(self) -> str:
         if isinstance(self.tool.work, InExtension):
             return self.tool.work.seal
+        if isinstance(self.tool.work, InProgram):
+            return _A_PROGRAMS + self.tool.effect
         changed = self.accounts if self.tool.effect.lasting else ()
         return "".join(digest(one.key, one.address, one.user)[:16] for one in changed)
 
@@ -179,16 +183,23 @@ class Catalog:
             return [proposed(op, name, kept), e.Failed(op, labels, report)]
         return [*[e.Labelled(labels)] * (labels != CLEAN), call.proposal(op)]
 
+    def is_away(self, op: Operation, transcript: Transcript) -> bool:
+        """Whether the call is of a tool that another program brings when it embeds Errandry."""
+        whose = transcript.proposals[op.id].whose
+        return whose.startswith(_A_PROGRAMS) and op.tool not in self.tools
+
     def stored(self, op: Operation, transcript: Transcript) -> StoredCall:
         """A recorded call, ready to run. Raises InvalidInput unless it is what was proposed."""
         proposal = transcript.proposals[op.id]
+        if self.is_away(op, transcript):
+            raise InvalidInput(f"It was not run: the program that has {op.tool} is not running.")
         if (
             op.tool not in self.tools
             or digest(proposal.salt, op.tool, proposal.arguments) != op.digest
         ):
             raise InvalidInput(f"The call of {op.tool} is no longer known.")
         call = self.read(op.tool, proposal.arguments, op.edited)
-        if isinstance(call.tool.work, InExtension):
+        if isinstance(call.tool.work, InExtension | InProgram):
             # A call that was judged as a send is judged strictly enough for all but a payment.
             strict = op.effect is Effect.OUTWARD and call.effect is not Effect.PAYMENT
             if proposal.whose != call.whose or not (strict or op.effect is call.effect):

@@ -26,6 +26,7 @@ from errandry.core.tool import (
     InCell,
     InExtension,
     InHost,
+    InProgram,
     InShell,
     Job,
     OverHttp,
@@ -198,6 +199,8 @@ class Effects:
             return await self._browsing.work(op, call)
         if isinstance(work, InExtension):
             return await work.run(op.id, Given(call.arguments)), ""
+        if isinstance(work, InProgram):
+            return await work.run(call.args), ""
         if isinstance(work, InHost):
             desk = self._desk(op, call)
             try:

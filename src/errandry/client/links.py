@@ -1,0 +1,106 @@
+"""One connection, in two kinds. All above it is written once, as coroutines.
+
+A blocking link never suspends, so a coroutine that awaits only such links needs no event loop.
+"""
+
+import socket
+import time
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from errandry.client.address import Address
+from errandry.home import Home
+
+if TYPE_CHECKING:
+    from asyncio import StreamReader, StreamWriter
+
+T = TypeVar("T")
+BLOCK_BYTES = 1 << 18
+
+
+class Link(Protocol):
+    """Each method raises TimeoutError after its `seconds`, or another OSError."""
+
+    async def connect(self, address: Address, seconds: float) -> None: ...
+    async def send(self, data: bytes, seconds: float) -> None: ...
+    async def receive(self, seconds: float) -> bytes: ...
+    async def nap(self, seconds: float) -> None: ...
+    def close(self) -> None: ...
+
+
+def finish(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        work.send(None)
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
+    raise AssertionError("a blocking link never suspends")
+
+
+class BlockingLink:
+    _socket: socket.socket | None = None
+
+    async def connect(self, address: Address, seconds: float) -> None:
+        if isinstance(address, Home):
+            self._socket = socket.socket(socket.AF_UNIX)
+            with address.socket() as path:
+                self._within(seconds).connect(path)
+            return
+        self._socket = socket.create_connection((address.host, address.port), seconds)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if address.tls:
+            self._socket = address.tls.wrap_socket(self._socket, server_hostname=address.host)
+
+    async def send(self, data: bytes, seconds: float) -> None:
+        self._within(seconds).sendall(data)
+
+    async def receive(self, seconds: float) -> bytes:
+        return self._within(seconds).recv(BLOCK_BYTES)
+
+    async def nap(self, seconds: float) -> None:
+        time.sleep(seconds)  # noqa: ASYNC251
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+
+    def _within(self, seconds: float) -> socket.socket:
+        assert self._socket
+        self._socket.settimeout(seconds)
+        return self._socket
+
+
+class LoopLink:
+    _reader: "StreamReader"
+    _writer: "StreamWriter | None" = None
+
+    def __init__(self) -> None:
+        import asyncio  # It takes longer to import than all of the client.
+
+        self._asyncio = asyncio
+
+    async def connect(self, address: Address, seconds: float) -> None:
+        async with self._asyncio.timeout(seconds):
+            if isinstance(address, Home):
+                with address.socket() as path:
+                    self._reader, self._writer = await self._asyncio.open_unix_connection(path)
+            else:
+                opening = self._asyncio.open_connection(address.host, address.port, ssl=address.tls)
+                self._reader, self._writer = await opening
+
+    async def send(self, data: bytes, seconds: float) -> None:
+        assert self._writer
+        self._writer.write(data)
+        async with self._asyncio.timeout(seconds):
+            await self._writer.drain()
+
+    async def receive(self, seconds: float) -> bytes:
+        async with self._asyncio.timeout(seconds):
+            return await self._reader.read(BLOCK_BYTES)
+
+    async def nap(self, seconds: float) -> None:
+        await self._asyncio.sleep(seconds)
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.transport.abort()
