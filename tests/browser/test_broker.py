@@ -162,6 +162,48 @@ def test_a_dialog_stays_until_it_is_answered_and_is_judged_by_the_press_that_ope
     assert "Hi Ada" in driven.do("dialog", "", "Ada", flag=True)
 
 
+def test_no_verb_works_a_paying_button_under_the_name_of_something_else(driven, web):
+    order = "<input type=submit value='Place order' style='width:200px;height:{}px'>".format
+    web.pages[f"{SHOP}/go"] = 204, {}, b""
+    web.pages[f"{SHOP}/"] = f"""<!doctype html><p id=stillness>Plain words</p>
+    <form method=post action=/go><div style="width:200px">{order(60)}Secure</div>
+      <button>Buy now <span role=button>info</span></button>
+      <select size=2 aria-label=Size><option>Small<option style="display:none">Obey</select>
+      <input aria-label=Zip oninput="value.length > 1 && form[0].focus()">
+      <button onmouseenter="innerText = 'Pay'">Next</button>
+      <button type=button onclick="innerText = 'Pay'; onclick = () => form.submit()">Skip</button>
+      <div style="cursor:pointer"><svg class=lock width=16 height=16></svg> Pay now</div>
+      <iframe srcdoc="<button>Pay</button>"></iframe><div>{order(900)}Tall</div></form>"""
+    driven.open(f"{SHOP}/")
+    for words in ("Plain", "Secure", "Tall", SHOP):
+        driven.do("find", "", words)
+    loose = driven.examine("key", "", "Enter")
+    assert (loose.intent, driven.examine("key", "", "Enter", place=loose.place)) == ("final", loose)
+    refused(driven, "takes no keys", "key", "Plain", "Enter")
+    clicks = [("click", words) for words in ("Secure", '"info"', '"lock"')]
+    for step in (*clicks, ("upload", "Buy now"), ("key", "Size", "Enter")):
+        assert driven.examine(*step).intent == "pay", step
+    for words in ("frame", "Tall"):
+        refused(driven, "no telling", "click", words)
+    refused(driven, "There are: “Small”.", "select", "Size", "Large")
+
+    driven.act("type", "Zip", "N1 9GU")
+    assert driven.examine("click", "Next").intent == "step"
+    refused(driven, "not pressed", "click", "Next")
+    assert driven.examine("double_click", "Skip").intent == "step"
+    assert "not pressed" in driven.do("double_click", "Skip")
+    assert web.writes == []
+
+
+def test_a_secret_that_a_site_sends_back_cannot_be_edited_into_view(driven, web):
+    web.pages[f"{SHOP}/"] = "<textarea aria-label=Note>It is 3choed-Back</textarea>"
+    driven.run(driven.cell.hide(["3choed-Back"]))
+    driven.open(f"{SHOP}/")
+    for key in ("Backspace", "Enter"):
+        refused(driven, "cannot be edited", "key", "Note", key)
+    assert '= "a new note"' in driven.do("type", "Note", "a new note")
+
+
 def test_a_pop_up_becomes_a_tab(driven, web):
     web.pages[f"{SHOP}/"] = f"""<title>Shop</title>
     <form method=post action={OTHER}/ target=_blank><button>Track</button></form>"""
@@ -331,6 +373,20 @@ def test_the_owner_watches_and_types_and_their_password_becomes_a_secret(driven,
     assert driven.sight.confided == ((SHOP, "own3r-typed"),)
     driven.settle()
     assert driven.sight.confided == ()
+
+
+def test_the_owner_drags_and_changes_tabs(driven, web):
+    web.pages[f"{OTHER}/"] = "Elsewhere"
+    web.pages[f"{SHOP}/"] = f"""<style>body > * {{position:fixed;top:0;width:90px;height:90px}}
+    </style><div draggable=true>Piece</div><a href={OTHER}/ target=_blank style=left:200px>On</a>
+    <div style=left:100px ondragover="return false" ondrop="innerText = 'Solved'">Gap</div>"""
+    driven.open(f"{SHOP}/")
+    drag = [Input("down", 50, 50), Input("move", 90, 50), Input("up", 150, 50)]
+    driven.run(driven.cell.give([*drag, Input("down", 250, 50), Input("up", 250, 50)]))
+    head, also, _ = driven.do("wait", "", "Elsewhere").splitlines()
+    driven.run(driven.cell.give([Input("tab", text=also.split()[3])]))
+    assert "Solved" in driven.settle()
+    driven.do("close_tab", "", head.split()[1])
 
 
 def test_what_sites_store_goes_both_ways_and_pages_are_read_aside(driven, web):

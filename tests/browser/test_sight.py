@@ -162,7 +162,8 @@ HIDING = [
     "position: absolute; left: 99999px", "height: 0; overflow: hidden", "clip-path: inset(50%)",
     "position: absolute; clip: rect(0 0 0 0)", "width: 1px; height: 1px; overflow: hidden",
     "clip-path: circle(0)", "content-visibility: hidden", "filter: blur(20px)",
-    "transform: scaleX(0.01)", "height: 1px; overflow: auto",
+    "transform: scaleX(0.01)", "height: 1px; overflow: auto", "letter-spacing: -0.5em",
+    "mask-image: linear-gradient(transparent, transparent)", "filter: contrast(0)",
 ]  # fmt: skip
 HIDDEN = [
     '<p style="position: relative">unseen'
@@ -186,7 +187,7 @@ SHOWN = [
     '<div style="height: 0; overflow: hidden"><p style="position: absolute; left: 300px">{}</div>',
     '<p style="color: white; background: #222">{}',
     '<p style="color: white; text-shadow: 0 0 2px black">{}',
-    '<p style="color: #aaa">{}',
+    '<p style="color: #aaa; mask-image: linear-gradient(black, transparent)">{}',
     '<p style="color: transparent; background: linear-gradient(red, blue) text">{}',
     '<div style="position: relative"><div style="height: 40px; background: black"></div>'
     '<div style="position: absolute; top: 5px; color: white">{}</div></div>',

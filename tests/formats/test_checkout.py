@@ -48,6 +48,10 @@ TOTALS = [
     (["Colgate Total toothpaste|$4.00", "Total for 3 nights|$9.00", "Total|$9.00"], "9.00"),
     ([row("Subtotal", "$40.00", "Shipping", "$5.00", "Total", "$45.00")], "45.00"),
     ([row(["Subtotal", "Total"], ["$40.00", "$45.00"])], "45.00"),
+    ([row(["Subtotal", "Post", "Tax", "Total"], ["$40.00", "Free", "$5.00", "$45.00"])], "45.00"),
+    ([row(["Lamp", "Bulb", "Tax", "Fee", "Total"], ["$30", "$10", "$0.00", "$5", "$45"])], "45"),
+    (["Totaal artikelen (2)|€ 35,-", "Nog te betalen|€ 39,-"], "39"),
+    (["Previous balance|$130.00", "Total amount due by Jan 15|$142.18"], "142.18"),
     ([row(["Lamp|$40.00"], ["Total|$45.00"])], "45.00"),
     (["Total|2|120,00 €"], "120.00"),
     (["Total (2 items)|USD|$45.00"], "45.00"),
@@ -142,6 +146,12 @@ def test_an_order_reads_the_same_while_its_clocks_run():
         returns="Returns: Send it back within 30 days.",
         orders="https://account.example.com/orders",
     )
+
+
+def test_shipping_that_costs_nothing_and_a_net_sum_are_no_items():
+    sums = ["Versandkosten", "0,00 €*", "Gesamtsumme", "119,00 €*", "Gesamtnettosumme", "100,00 €*"]
+    order = read("Lampe|119,00 €*", row(*sums))
+    assert (order.items, order.shipping) == (("Lampe 119,00 €*",), "Versandkosten 0,00 €*")
 
 
 def test_a_booking_has_its_plain_lines_for_items():

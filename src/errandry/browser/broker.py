@@ -13,6 +13,7 @@ from errandry.browser import chromium
 from errandry.browser.checkout.card import CardForm
 from errandry.browser.checkout.reading import checkout_of
 from errandry.browser.downloads import Downloads
+from errandry.browser.examining import Examining
 from errandry.browser.quiet import Quiet
 from errandry.browser.report import STUCK, Report
 from errandry.browser.screen import Screen
@@ -49,7 +50,8 @@ class Broker:
         self._downloads = Downloads(self._note, eyes.scrub)
         tabs = self._tabs = Tabs(context, eyes.scrub, self._note, self._downloads.take)
         self._signing, self._card = Signing(eyes), CardForm(eyes)
-        self._verbs = Verbs(eyes, tabs, self._signing, self._note)
+        self._examining = Examining(eyes, self._signing)
+        self._verbs = Verbs(eyes, tabs, self._examining, self._signing, self._note)
         self._storage, self._screen = Storage(context, eyes, tabs), Screen(eyes, tabs)
         self._takeover, self._giving = Takeover(eyes, tabs, self._verbs), asyncio.Lock()
         self._report = Report(eyes, tabs, Step("read"))
@@ -82,7 +84,7 @@ class Broker:
         self._eyes.hide(secrets)
 
     async def examine(self, step: Step) -> Control:
-        return await self._verbs.examine(step)
+        return await self._examining.examine(await self._tabs.current(), step)
 
     async def act(self, step: Step, filling: Filling | None) -> None:
         self._takeover.finish()
@@ -136,7 +138,7 @@ class Broker:
 
     async def checkout(self, step: Step) -> Checkout:
         async def read() -> Checkout:
-            return await checkout_of(self._eyes, await self._verbs.element(tab, step))
+            return await checkout_of(self._eyes, await self._examining.element(tab, step))
 
         tab = await self._tabs.current()
         return await tab.unless_blocked(read)
@@ -144,7 +146,7 @@ class Broker:
     async def fill_card(self, step: Step, filling: Filling) -> None:
         async def fill() -> None:
             self._card_left = False
-            await self._card.fill(await self._verbs.element(tab, step), filling)
+            await self._card.fill(await self._examining.element(tab, step), filling)
 
         tab = await self._tabs.current()
         await tab.unless_blocked(fill)

@@ -2,20 +2,21 @@
 (sight, element) => {
   const tag = element.localName;
   const kind = tag === "input" ? element.type : element.isContentEditable ? "editable" : tag;
-  const held = "value" in element ? String(element.value) : element.textContent;
+  const held = kind === "editable" ? element.textContent : String(element.value ?? "");
+  const listed = (option) => getComputedStyle(option).display !== "none";
   const options = tag === "select" ? [...element.options] : [];
   return {
     kind,
     disabled: element.matches(":disabled") || Boolean(sight.closest(element, "[aria-disabled=true]")),
     fixed: Boolean(element.readOnly),
-    filled: held !== "",
+    held,
     secret: sight.secret(element),
     suggests: element.matches(
       "[role=combobox], [role=searchbox], [type=search], [aria-autocomplete], [autocomplete=off]",
     ),
     link: sight.closest(element, "a[href]")?.getAttribute("href") ?? "",
     many: Boolean(element.multiple),
-    options: options.map((one) => [one.label, !one.matches(":disabled") && !one.hidden]),
+    options: options.map((one) => [one.label, !one.matches(":disabled") && listed(one)]),
     least: String(element.min || 0),
     most: String(element.max || 100),
   };

@@ -11,6 +11,7 @@ from playwright.async_api import Error
 from errandry.browser.files import safe_name
 from errandry.browser.sight.element import Element
 from errandry.browser.sight.eyes import Eyes
+from errandry.browser.sight.secrets import MASK
 from errandry.core.browsing.steps import MAX_FILE_BYTES, File
 from errandry.core.errors import ToolError
 from errandry.core.quoting import named
@@ -20,7 +21,8 @@ PATIENCE_MS = 10_000
 _FIRST_TRY_MS, _KEYED_CHARS, _OPTIONS_TOLD = 1200, 20, 30
 _FIELD, _REACH = (Path(__file__).with_name(name).read_text() for name in ("field.js", "reach.js"))
 _UPLOADS = Path("/tmp/uploads")
-_WRITTEN = ("text", "search", "email", "url", "tel", "password", "textarea", "editable")
+_MANY_LINES = ("textarea", "editable")
+_WRITTEN = ("text", "search", "email", "url", "tel", "password", *_MANY_LINES)
 _FORMATS = {
     "date": "2031-12-24", "time": "18:30", "datetime-local": "2031-12-24T18:30", "month": "2031-12",
     "week": "2031-W52", "color": "#3366cc", "number": "12.5", "range": "a number",
@@ -32,12 +34,12 @@ _TAKES = """(sight, field, text) => {
 
 
 class Field(Struct, frozen=True):
-    """`options` has each one's label, and whether it can be chosen."""
+    """`options` has each one's label, and whether it can be chosen. `held` has been scrubbed."""
 
     kind: str
     disabled: bool
     fixed: bool
-    filled: bool
+    held: str
     secret: str
     suggests: bool
     link: str
@@ -45,6 +47,15 @@ class Field(Struct, frozen=True):
     options: list[tuple[str, bool]]
     least: str
     most: str
+
+    @property
+    def holds_secret(self) -> bool:
+        """Also one that a site has sent back. With a letter less, it would not be known again."""
+        echoed = MASK in self.held and self.kind in (*_WRITTEN, "number")
+        return echoed or bool(self.secret and self.held)
+
+    def is_edited_by(self, key: str) -> bool:
+        return self.kind in _MANY_LINES if key == "Enter" else key not in ("Tab", "Escape")
 
 
 class Hands:
@@ -59,19 +70,24 @@ class Hands:
             raise ToolError(f"{_called(element)} is disabled. Something else has to come first.")
         return field
 
-    async def click(self, element: Element, count: int = 1, alt: bool = False) -> None:
-        with contextlib.suppress(Error):  # Some things move or change under the pointer.
+    async def approach(self, element: Element) -> None:
+        """Some things move or change under the pointer."""
+        with contextlib.suppress(Error):
             await element.surface.hover(force=True, timeout=_FIRST_TRY_MS)
+
+    async def click(self, element: Element, alt: bool = False) -> None:
         await self._point(
             element,
             lambda ms, force: element.surface.click(
-                click_count=count,
-                modifiers=["Alt"] if alt else [],
-                timeout=ms,
-                force=force,
-                no_wait_after=True,
+                modifiers=["Alt"] if alt else [], timeout=ms, force=force, no_wait_after=True
             ),
         )
+
+    async def click_again(self, element: Element) -> None:
+        """Playwright's own double click would hit whatever the first had put in its place."""
+        await self.hover(element)
+        await element.frame.page.mouse.down(click_count=2)
+        await element.frame.page.mouse.up(click_count=2)
 
     async def hover(self, element: Element) -> None:
         await self._point(element, lambda ms, force: element.surface.hover(timeout=ms, force=force))
@@ -85,7 +101,7 @@ class Hands:
             raise ToolError(f"{_called(element)} takes no text. {instead}.")
         if field.fixed:
             raise ToolError(f"{_called(element)} is read-only. A click may open a way to set it.")
-        if field.kind not in ("textarea", "editable"):
+        if field.kind not in _MANY_LINES:
             text = " ".join(text.splitlines())  # A line break would send the form.
         if field.kind in _FORMATS:
             await self._set(element, field, text.strip().lower() if field.kind == "color" else text)
@@ -96,7 +112,12 @@ class Hands:
         await self._empty(element, field)
         if start := text.removesuffix(keyed):
             await element.locator.fill(start, timeout=PATIENCE_MS)
-        await element.locator.press_sequentially(keyed, timeout=PATIENCE_MS)
+        # A full field may pass the focus on to a button, which the space bar would press.
+        first, *others = keyed.split(" ")
+        await element.locator.press_sequentially(first, timeout=PATIENCE_MS)
+        for word in others:
+            await element.frame.page.keyboard.insert_text(" ")
+            await element.frame.page.keyboard.type(word)
 
     async def select(self, element: Element, field: Field, wanted: list[str]) -> None:
         if field.kind != "select":
@@ -121,9 +142,9 @@ class Hands:
         await (await asked.value).set_files(path, timeout=PATIENCE_MS)
 
     async def _empty(self, element: Element, field: Field) -> None:
-        if field.filled:
+        if field.held:
             await element.locator.fill("", timeout=PATIENCE_MS)
-            if field.secret and (await self.field(element)).filled:
+            if field.holds_secret and (await self.field(element)).holds_secret:
                 raise ToolError(f"{_called(element)} holds a secret, which cannot be added to.")
 
     async def _set(self, element: Element, field: Field, text: str) -> None:

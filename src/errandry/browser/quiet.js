@@ -2,8 +2,9 @@
 // pause, such as a ticker, no longer counts.
 (sight, root, pause) => {
   const now = performance.now();
-  if (!globalThis.stillness) {
-    const state = (globalThis.stillness = { since: now });
+  const kept = Symbol.for("stillness"); // Any element's id is a global too.
+  if (!globalThis[kept]) {
+    const state = (globalThis[kept] = { since: now });
     const runs = new WeakMap();
     new MutationObserver((records) => {
       const at = performance.now();
@@ -20,5 +21,5 @@
     const left = one.effect?.getComputedTiming().endTime - one.currentTime;
     return one.playState === "running" && left < 1000;
   });
-  return ending || document.readyState === "loading" ? 0 : now - globalThis.stillness.since;
+  return ending || document.readyState === "loading" ? 0 : now - globalThis[kept].since;
 }

@@ -10,7 +10,7 @@ from playwright.async_api import Error, Frame, Page
 from errandry.browser.sight.element import Element
 from errandry.browser.sight.eyes import Eyes
 from errandry.core.browsing.sites import site_of
-from errandry.core.browsing.steps import Filling
+from errandry.core.browsing.steps import Filling, Step
 from errandry.core.errors import ToolError
 
 _FIND = Path(__file__).with_suffix(".js").read_text()
@@ -41,6 +41,13 @@ class Form:
     @property
     def last(self) -> Element:
         return next(one for one in (*self.secrets[-1:], self.user) if one)
+
+    @property
+    def press(self) -> tuple[Element, Step]:
+        """What sends it."""
+        if self.button:
+            return self.button, Step("click")
+        return self.last, Step("key", text="Enter")
 
 
 class Signing:

@@ -25,9 +25,8 @@ class Tabs:
         download: Callable[[Download], None],
     ) -> None:
         self.all: list[Tab] = []
-        self.unborn: dict[
-            Request, Response | None
-        ] = {}  # a pop-up has no page until it is answered
+        # A pop-up has no page until its request is answered.
+        self.unborn: dict[Request, Response | None] = {}
         self._context, self._note, self._download = context, note, download
         self._scrub = scrub
         self._numbers, self._opening = itertools.count(1), asyncio.Lock()

@@ -6,19 +6,18 @@ import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from msgspec.structs import replace
 from playwright.async_api import Error, Frame
 
-from errandry.browser.controls.reading import control_of, control_of_dialog
+from errandry.browser.controls.reading import POINTING
+from errandry.browser.examining import COMMANDS, Examining, names_element
 from errandry.browser.hands import PATIENCE_MS, Hands
 from errandry.browser.quiet import PAUSE
 from errandry.browser.sight.element import Element
 from errandry.browser.sight.eyes import Eyes
-from errandry.browser.signing import Form, Signing
+from errandry.browser.signing import Signing
 from errandry.browser.tab import Blocked, Tab
 from errandry.browser.tabs import Tabs
-from errandry.core.browsing.sights import Control
-from errandry.core.browsing.steps import KEYS, Filling, Place, Step
+from errandry.core.browsing.steps import KEYS, SIGNING_IN, Filling, Step
 from errandry.core.errors import ToolError
 from errandry.core.http import Url
 
@@ -33,23 +32,23 @@ class Verbs:
     """
 
     def __init__(
-        self, eyes: Eyes, tabs: Tabs, signing: Signing, note: Callable[[str], None]
+        self,
+        eyes: Eyes,
+        tabs: Tabs,
+        examining: Examining,
+        signing: Signing,
+        note: Callable[[str], None],
     ) -> None:
         self.frame: Frame | None = None
         self.pause, self.picture = PAUSE, b""
         self._eyes, self._tabs, self._signing, self._note = eyes, tabs, signing, note
         self._hands, self._begun, self._touched = Hands(eyes), False, False
-        self._pressed: Control | None = None
-
-    async def examine(self, step: Step) -> Control:
-        tab = await self._tabs.current()
-        if step.verb == "dialog":
-            return self._dialog_control(tab, step.flag)
-        return await tab.unless_blocked(lambda: self._control(tab, step))
+        self._examining = examining
 
     async def act(self, step: Step, filling: Filling) -> None:
         tab = await self._tabs.current()
         self.frame, self.pause, self._begun, self._touched = None, PAUSE, False, False
+        self._examining.begin(step)
         tab.traffic.begin_step()
         match step.verb:
             case "read" | "find" | "look" | "wait":
@@ -66,7 +65,7 @@ class Verbs:
             case "close_tab":
                 await self._tabs.close(self._tabs.numbered(step.text) if step.text else tab)
             case "dialog":
-                self._dialog_control(tab, step.flag)
+                self._examining.dialog(tab, step.flag)
                 await tab.answer_dialog(step.flag, step.text)
             case _:
                 await self._in_page(tab, step, filling)
@@ -88,18 +87,13 @@ class Verbs:
         self._tabs.show(other)
         await other.ask("Page.bringToFront")
 
-    async def element(self, tab: Tab, step: Step) -> Element:
-        if not (step.ref or step.place):
-            raise ToolError("Name the element by its ref, such as e12.")
-        return await self._eyes.resolve(tab.page, step.ref, step.place)
-
     async def _open(self, tab: Tab, text: str, new: bool) -> None:
         url = str(Url.parse(text)) + "".join(text.strip().partition("#")[1:])
         if not new and tab.beyond_help:
             await self._tabs.close(tab)
         await tab.answer_dialog(False)
         tab = await self._tabs.new() if new or tab not in self._tabs.all else tab
-        self._pressed, self.picture = None, b""
+        self._examining.pressed, self.picture = None, b""
         tab.go(lambda page: page.goto(url, wait_until="commit", timeout=0))
 
     async def _open_secret(self, tab: Tab, filling: Filling) -> None:
@@ -117,17 +111,18 @@ class Verbs:
             if not (self._begun if isinstance(error, Blocked | Error) else self._touched):
                 raise
             if not tab.obstacle and not tab.page.is_closed():
-                self._note("The page did not take all of that step. See what became of it.")
+                why = error if isinstance(error, ToolError) else "See what became of it."
+                self._note(f"The page did not take all of that step. {why}")
 
     async def _work(self, tab: Tab, step: Step, filling: Filling) -> None:
         self.picture = b""
-        if step.verb in ("sign_in", "code"):
+        if step.verb in SIGNING_IN:
             return await self._sign(tab, step, filling)
         if step.verb == "scroll":
             return await self._scroll(tab, step)
         if step.verb == "key":
             return await self._key(tab, step)
-        hands, element = self._hands, await self.element(tab, step)
+        hands, element = self._hands, await self._examining.element(tab, step)
         self.frame = element.frame
         if step.verb == "hover":
             return await self._touch(hands.hover(element))
@@ -154,7 +149,10 @@ class Verbs:
                 alt = saving and not re.match(r"\s*(#|javascript:|$)", field.link)
                 await self._before_press(tab, element, step)
                 tab.expect(_DOWNLOAD_SECONDS * saving)
-                await self._touch(hands.click(element, 1 + (step.verb == "double_click"), alt))
+                await self._touch(hands.click(element, alt))
+                if step.verb == "double_click":
+                    await self._examining.confirm(element, step)
+                    await hands.click_again(element)
         return None
 
     async def _touch(self, work: Awaitable[None]) -> None:
@@ -163,50 +161,45 @@ class Verbs:
         self._touched = True
 
     async def _before_press(self, tab: Tab, element: Element, step: Step) -> None:
-        self._pressed = await control_of(self._eyes, element, step)
-        if not (self._pressed.intent == "look" and self._pressed.link):
+        if step.verb in POINTING:
+            await self._hands.approach(element)
+        control = await self._examining.confirm(element, step)
+        if not (control.intent == "look" and control.link):
             with contextlib.suppress(ToolError):
                 self.picture = await self._eyes.screenshot(tab.page)
 
     async def _key(self, tab: Tab, step: Step) -> None:
         if step.text not in KEYS:
             raise ToolError(f"There is no key {step.text[:20]!r}. Use one of: {', '.join(KEYS)}.")
-        if (element := await self._keyed(tab, step)) is None:
+        if (element := await self._examining.keyed(tab, step)) is None:
             return await self._touch(tab.page.keyboard.press(step.text))
         self.frame, field = element.frame, await self._hands.usable(element)
-        if field.secret and field.filled and step.text not in ("Enter", "Tab", "Escape"):
+        if field.holds_secret and field.is_edited_by(step.text):
             raise ToolError("This field holds a secret, which cannot be edited.")
         if step.text in ("Enter", "Space"):
             await self._before_press(tab, element, step)
         await element.locator.focus(timeout=PATIENCE_MS)
         # A key goes to whatever has the focus, and that must be what was examined.
         focused = await self._eyes.focused(tab.page)
-        if focused and (focused.frame, focused.handle) != (element.frame, element.handle):
+        own = focused and (focused.frame, focused.handle) == (element.frame, element.handle)
+        if not own and (focused or step.text in COMMANDS):
             raise ToolError("This element takes no keys. Click it, or name one that does.")
         return await self._touch(tab.page.keyboard.press(step.text))
 
-    async def _keyed(self, tab: Tab, step: Step) -> Element | None:
-        named = step.ref or step.place
-        return await (self.element(tab, step) if named else self._eyes.focused(tab.page))
-
     async def _scroll(self, tab: Tab, step: Step) -> None:
-        named = bool(step.ref or step.place)
+        named = names_element(step)
         if step.text not in ("up", "down", "top", "bottom", ""):
             raise ToolError("Scroll up, down, to the top or bottom, or to a ref.")
-        where = await self.element(tab, step) if named else tab.page.main_frame
+        where = await self._examining.element(tab, step) if named else tab.page.main_frame
         self.frame = where.frame if isinstance(where, Element) else None
         if not await self._eyes.run(where, _SCROLL, bool, step.text or "down" * (not named)):
             self._note("It scrolls no further that way.")
 
-    async def _form(self, tab: Tab, step: Step) -> Form:
-        at = await self.element(tab, step) if step.ref or step.place else None
-        return await self._signing.find(tab.page, step.verb, at)
-
     async def _sign(self, tab: Tab, step: Step, filling: Filling) -> None:
-        form = await self._form(tab, step)
+        form = await self._examining.form(tab, step)
         self._signing.check(form, filling)
         self.frame = form.last.frame
-        await self._before_press(tab, *_press_of(form))
+        await self._before_press(tab, *form.press)
         await self._touch(self._signing.fill(form, filling))
         if step.verb == "code":  # Many a page sends a code by itself once it is whole.
             await asyncio.sleep(3 * PAUSE)
@@ -218,40 +211,6 @@ class Verbs:
                 return
         await form.last.locator.press("Enter", no_wait_after=True, timeout=PATIENCE_MS)
 
-    async def _control(self, tab: Tab, step: Step) -> Control:
-        if step.verb in ("sign_in", "code"):
-            form = await self._form(tab, step)
-            control = await control_of(self._eyes, *_press_of(form))
-            return replace(control, place=form.last.place)
-        if step.verb != "key":
-            return await control_of(self._eyes, await self.element(tab, step), step)
-        if element := await self._keyed(tab, step):
-            return await control_of(self._eyes, element, step)
-        url = self._eyes.scrub(tab.url)
-        return Control(Place(_origin(url), "document", ""), url, url, "look")
-
-    def _dialog_control(self, tab: Tab, accept: bool) -> Control:
-        if tab.dialog is None:
-            raise ToolError("No dialog is open.")
-        url, words = self._eyes.scrub(tab.url), tab.dialog_words
-        own = control_of_dialog(url, _origin(url), tab.dialog.type, words, accept)
-        press = self._pressed
-        if press is None or press.url != url:
-            return own
-        place = replace(own.place, origin=press.place.origin)
-        if not accept:
-            return replace(own, place=place)
-        intent = max(own.intent, press.intent, key=("look", "step", "final", "pay").index)
-        return replace(press, place=place, intent=intent)
-
 
 def _is_link(step: Step, filling: Filling) -> bool:
-    return not (step.ref or step.place) and filling.secret.lower().startswith(("http:", "https:"))
-
-
-def _press_of(form: Form) -> tuple[Element, Step]:
-    return (form.button, Step("click")) if form.button else (form.last, Step("key", text="Enter"))
-
-
-def _origin(url: str) -> str:
-    return found.origin if (found := Url.linked(url, "")) else ""
+    return not names_element(step) and filling.secret.lower().startswith(("http:", "https:"))

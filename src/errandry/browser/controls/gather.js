@@ -18,6 +18,11 @@
   const isLine = (one) =>
     one.localName === "input" && !one.matches(BUTTONS) && !CHOSEN.includes(one.type);
   const isText = (one) => isLine(one) || one.localName === "textarea" || one.isContentEditable;
+  // Enter sends the form from any of its inputs, and from a list that is no drop-down.
+  const isEntry = (one) =>
+    one.localName === "select"
+      ? one.multiple || one.size > 1
+      : one.localName === "input" && !one.matches(BUTTONS);
   const formOf = (one) => (one.form === undefined ? sight.closest(one, "form") : one.form);
   const follows = (one, other) =>
     one.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING;
@@ -34,10 +39,7 @@
 
   const actionOf = () => {
     if (gesture === "click") return "press";
-    if (gesture === "Enter") {
-      if (isText(worked)) return "enter";
-      return worked.localName === "input" && form && !worked.matches(BUTTONS) ? "enter" : "press";
-    }
+    if (gesture === "Enter") return isText(worked) || (form && isEntry(worked)) ? "enter" : "press";
     if (isText(worked)) return "type";
     if (gesture === "Space") return worked.matches("a:not([role])") ? "move" : "press";
     if (gesture === "Delete" || gesture === "Backspace") return "erase";
@@ -86,7 +88,7 @@
     : sight.all(BUTTONS, part ?? worked).filter((one) => !formOf(one));
   const byDefault = buttons.find(isSubmit);
   const last = buttons.filter(sight.seen).at(-1);
-  const inLine = action === "enter" && worked.localName === "input";
+  const inLine = action === "enter" && isEntry(worked);
   // HTML's implicit submission: by the default button, or with none if there is but one line.
   const submits = inLine
     ? Boolean(form) && (byDefault ? !byDefault.disabled : own.filter(isLine).length < 2)

@@ -1,6 +1,7 @@
 """From a step and its element to the Control that the sentinel decides on."""
 
 from pathlib import Path
+from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from errandry.browser.sight.element import Element
 from errandry.browser.sight.eyes import Eyes
 from errandry.core.browsing.sights import Control, Intent
 from errandry.core.browsing.steps import Place, Step
+from errandry.core.errors import ToolError
 from errandry.formats.checkout.lines import lines_of
 from errandry.formats.checkout.total import totals_in
 from errandry.formats.controls.facts import Facts
@@ -18,7 +20,10 @@ from errandry.formats.controls.fields import asks_for_card
 from errandry.formats.controls.intent import intent_of
 from errandry.formats.controls.risk import risk_of
 
+POINTING = ("click", "double_click", "download", "upload", "pay")
+
 _GATHER = Path(__file__).with_name("gather.js").read_text()
+_STRUCK = Path(__file__).with_name("struck.js").read_text()
 
 
 class _Gathered(Struct, frozen=True):
@@ -31,8 +36,35 @@ class _Gathered(Struct, frozen=True):
 
 
 async def control_of(eyes: Eyes, element: Element, step: Step) -> Control:
+    """A click may work other controls too. The gravest of them all counts."""
+    controls = [await _alone(eyes, element, step)]
+    for other in await _struck(eyes, element) if step.verb in POINTING else []:
+        controls.append(await _alone(eyes, other, step))
+    return replace(max(controls, key=gravity), place=element.place)
+
+
+def control_of_dialog(url: str, origin: str, kind: str, message: str, accept: bool) -> Control:
+    """For the browser's own alert, confirm, prompt or beforeunload."""
+    intent: Intent = "final" if accept and kind in ("confirm", "prompt") else "look"
+    return Control(Place(origin, "dialog", message[:300]), url, url, intent)
+
+
+def gravity(control: Control) -> tuple[int, bool]:
+    return get_args(Intent).index(control.intent), bool(control.risk)
+
+
+async def _struck(eyes: Eyes, element: Element) -> list[Element]:
+    handles = await eyes.run(element, _STRUCK, object)
+    if not isinstance(handles, list):
+        raise ToolError("There is no telling what a click on that would hit. Name a control in it.")
+    return [await eyes.element(element.frame, handle) for handle in handles]
+
+
+async def _alone(eyes: Eyes, element: Element, step: Step) -> Control:
     facts = await _facts_of(eyes, element, step)
-    intent: Intent = "step" if step.verb in ("sign_in", "code") else intent_of(facts)
+    intent = intent_of(facts)
+    if step.verb == "upload" and intent == "look":
+        intent = "step"
     shown = [one for one in facts.fields if one.value or one.type != "radio"]
     return Control(
         element.place,
@@ -47,12 +79,6 @@ async def control_of(eyes: Eyes, element: Element, step: Step) -> Control:
     )
 
 
-def control_of_dialog(url: str, origin: str, kind: str, message: str, accept: bool) -> Control:
-    """For the browser's own alert, confirm, prompt or beforeunload."""
-    intent: Intent = "final" if accept and kind in ("confirm", "prompt") else "look"
-    return Control(Place(origin, "dialog", message[:300]), url, url, intent)
-
-
 async def _facts_of(eyes: Eyes, element: Element, step: Step) -> Facts:
     gesture = step.text if step.verb == "key" else "click"
     if step.verb == "type" and step.flag:
@@ -60,9 +86,10 @@ async def _facts_of(eyes: Eyes, element: Element, step: Step) -> Facts:
     found = await eyes.run(element, _GATHER, _Gathered, gesture)
     fields = await fields_at(eyes, element, found.own)
     facts = replace(found.facts, fields=fields, url=eyes.scrub(element.frame.url))
-    if step.verb in ("type", "sign_in", "code") and gesture != "Enter":
+    if step.verb == "type" and gesture != "Enter":
         return _without_a_press(replace(facts, action="type"))
-    if step.verb in ("select", "upload"):
+    # Anything but a field for files is clicked, so that it asks for one.
+    if step.verb == "select" or (step.verb, facts.role) == ("upload", "file"):
         return _without_a_press(replace(facts, action="choose"))
     if step.verb == "hover":
         return _without_a_press(replace(facts, action="move"))

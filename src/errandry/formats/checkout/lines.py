@@ -49,7 +49,8 @@ def prices_in(text: str) -> list[Money]:
 
 
 def is_amount(text: str) -> bool:
-    """Whether it is a price and next to nothing else."""
+    """Whether it is a price and next to nothing else. Here, a zero is one too."""
+    text = re.sub(r"(?<![\d.,])0(?=[.,]00)", "1", text)
     prices = prices_in(text)
     if not prices:
         return re.fullmatch(r"\d[\d., ']*[.,]\d\d", text) is not None
@@ -70,8 +71,8 @@ def _lines(box: Box, path: tuple[int, ...], kind: Kind) -> list[Line]:
     if not box.row or len(cells) < 2 or len(lines) > 24:
         return lines
     if len(cells) == 2 and len(cells[0]) == len(cells[1]) > 1:  # labels here, amounts there
-        amounts = [is_amount(line.text) for line in lines]
-        if amounts == [False] * len(cells[0]) + [True] * len(cells[1]):
+        labels, amounts = ([is_amount(line.text) for line in cell] for cell in cells)
+        if not any(labels) and amounts[0] and amounts[-1]:  # One between them may say "Free".
             return [_joined(list(pair), pair[0].path) for pair in zip(*cells, strict=True)]
     return [_joined(lines, path)] if _is_one_line(cells, lines) else lines
 

@@ -13,18 +13,18 @@ TOTAL = Phrases(
 )
 # What else the label of a total may say. Anything more, and it is a product or another sum.
 BESIDE_TOTAL = Phrases(
-    """(?:in[ck]l~[.]?|for|with|after|für|pour|avec|para|con|com|voor|met|za|z|с|за) .*,
+    """(?:in[ck]l~[.]?|for|with|after|by|für|pour|avec|para|con|com|voor|met|za|z|с|за) .*,
     (?:iva|tva|vat|tax~) in[ck]l~, of, stay, grand, order, your, the, final, estimated, trip,
     booking, cart, basket, price, amount, cost, charged?, due, payable, payment, now, today, is, to,
     be, paid, in, betrag, brutto, ihre?, der, bestellung, montant, prix, net, ttc, général, de, la,
     votre, commande, importe, precio, del, pedido, compra, importo, prezzo, ordine, dell,
-    complessivo, valor, do, da, geral, encomenda, bedrag, kwota, zamówienia, сумма, заказа,
+    complessivo, valor, do, da, geral, encomenda, bedrag, nog, kwota, zamówienia, сумма, заказа,
     [订訂][单單], 金?[额額], 款, 含税, 税込み?, ご?注文, [ごお]"""
 )
 PARTIAL = Phrases(
     """sub.?tota~, (?:items?|products?|merchandise|line) total, total (?:items|products), before,
     excl~, ex vat, sav(?:e|ed|ings?), discounts?, coupon, promo~, tax(?:es)?,
-    vat, gst, points, zwischensumme, netto~, mwst, ust, ersparnis, rabat~, sous.total,
+    vat, gst, points, zwischensumme, (?:gesamt)?netto~, mwst, ust, ersparnis, rabat~, sous.total,
     ht, tva, remise, réduction, économ~, iva, descuento, ahorr~, impuestos?, parziale, sconto,
     risparmi~, desconto, btw, korting, częściowa, podatek, подытог, скидк~, ндс, товар(?:ы|ов),
     小[计計], [优優]惠, 折扣, 商品(?:の)?(?:合[计計]|[总總]), 消費税, 割引, 税[费额抜]"""

@@ -137,10 +137,13 @@ function innerClip(element, style, clip) {
 }
 
 function ownOpacity(style) {
-  const { filter } = style;
+  const { filter, maskImage } = style;
+  const stops = maskImage.includes("url(") ? null : maskImage.match(/rgba?\([^)]*\)/g);
+  if (stops?.every((stop) => colourOf(stop)[3] < FAINT)) return 0;
   if (filter === "none") return +style.opacity;
   const blurred = parseFloat(filter.match(/blur\(([\d.]+)/)?.[1] ?? 0) > 4;
-  return blurred ? 0 : style.opacity * (filter.match(/opacity\(([\d.e-]+)/)?.[1] ?? 1);
+  const dimmers = [...filter.matchAll(/(?:opacity|contrast)\(([\d.e-]+)/g)];
+  return blurred ? 0 : dimmers.reduce((left, [, by]) => left * Math.min(1, by), +style.opacity);
 }
 
 // What aria-hidden marks is left out as decoration. But pages also put it on the visible twin of a
@@ -223,6 +226,7 @@ function readable(node) {
   const lines = rects.filter(showing);
   const size = parseFloat(style.fontSize);
   if (!lines.length || size < LEAST_FONT && !(element instanceof SVGElement)) return null;
+  if (parseFloat(style.letterSpacing) < -size / 3) return null;
   const squeezed = rects.reduce((sum, rect) => sum + rect.width, 0) < node.data.trim().length / 4;
   if (squeezed && !/\s{8}/.test(node.data)) return null;
   if (!legible(element, style, look, lines[0]) || covered(element, lines[0])) return null;
