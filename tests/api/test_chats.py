@@ -106,6 +106,7 @@ def test_a_home_from_before_the_list_of_chats_opens_with_all_of_them(used):
     before = used.chats.all()
     used.ledger.store.close()
     used.sql("ALTER TABLE tasks DROP COLUMN parent")
+    used.sql("DROP TABLE in_force")
     used.sql("DROP TABLE chats; UPDATE alembic_version SET version_num = '0002'")
     used.open()
     assert (used.chats.all(), used.ledger.faults()) == (before, [])

@@ -147,7 +147,7 @@ def test_a_home_of_the_first_revision_opens_whole_with_its_use_of_models(ledger,
     before = ledger.store.listings(), ledger.store.used(0, time.time() + 1)
     for index in ("turns", "state", "busy"):
         sql(path, f"DROP INDEX tasks_{index}")
-    for table in ("kept", "calls", "chats"):
+    for table in ("kept", "calls", "chats", "in_force"):
         sql(path, f"DROP TABLE {table}")
     sql(path, "ALTER TABLE tasks DROP COLUMN routine")
     sql(path, "ALTER TABLE tasks DROP COLUMN parent")

@@ -37,10 +37,6 @@ from errandry.ledger.store import Kept, Listing, ModelCall, Store
 
 _CACHED_TASKS = 32
 _TASK = "task/"
-_STANDING = (
-    "grant/", "address/", "share/", "folder/", "secret/", "setting/", "account/", "layout/",
-    "login/", "wallet/",
-)  # fmt: skip
 _MOST = 1 << 50  # Whatever a provider reports, sums must fit their column.
 
 SideEvent = a.StandingEvent | BookEvent
@@ -126,10 +122,9 @@ class Ledger:
         self._heads: dict[str, Head] = {}
         self._folds: OrderedDict[str, _Fold] = OrderedDict()
         self._listeners: list[Callable[[str], None]] = []
-        for stream in (name for prefix in _STANDING for name in store.streams(prefix)):
-            for row in store.read(stream):
-                self.standing.apply(cast(a.StandingEvent, chain.unseal(row)))
-                self._heads[stream] = Head(row.seq, row.hash)
+        for row in store.standing():
+            self.standing.apply(cast(a.StandingEvent, chain.unseal(row)))
+            self._heads[row.stream] = Head(row.seq, row.hash)
 
     def task(self, task_id: str) -> Task:
         return self._fold(task_id).task
@@ -280,6 +275,7 @@ class Ledger:
         for book in self._books:
             book.rebuild()
         self.store.relist_chats()
+        self.store.relist_standing()
 
     def _commit(
         self, fold: _Fold, events: Sequence[e.TaskEvent], also: Sequence[SideEvent], at: float
@@ -316,7 +312,7 @@ class Ledger:
         for event in also:
             if isinstance(event, a.StandingEvent):
                 stream = stream_of(event)
-                head = heads.get(stream, self._heads.get(stream, Head()))
+                head = heads.get(stream) or self._heads.get(stream) or _head(self.store.last(stream))
                 rows.append(chain.seal(stream, head, at, event))
                 heads[stream] = Head(rows[-1].seq, rows[-1].hash)
             else:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from errandry.core.errors import ErrandryError
+from errandry.ledger import copies, vocabulary
 
-REVISIONS = ("0001", "0002", "0003", "0004")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")
 
 metadata = sa.MetaData()
 
@@ -88,6 +88,14 @@ chats = sa.Table(
     sa.Index("chats_latest", "archived", "changed_at"),
 )
 
+in_force = sa.Table(
+    "in_force",
+    metadata,
+    sa.Column("stream", sa.Text, primary_key=True),
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+)
+
 leases = sa.Table(
     "leases",
     metadata,
@@ -112,8 +120,15 @@ def prepare(connection: sa.Connection) -> None:
         return
     found = connection.scalar(sa.select(_revision.c.version_num))
     if found is not None and found not in REVISIONS:
-        raise ErrandryError(f"A newer Errandry wrote this home (revision {found}). Upgrade first.")
+        raise vocabulary.too_new(f"revision {found}")
+    if found is not None:
+        vocabulary.refuse_newer(connection)
+    file = connection.exec_driver_sql("PRAGMA database_list").all()[0].file
+    if file:
+        copies.prune(Path(file))
     if found != REVISIONS[-1]:
+        if file and found:
+            copies.keep(Path(file), found)
         migrate(connection)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from errandry.core.errors import Conflict, ErrandryError
-from errandry.ledger import chat_list
+from errandry.ledger import chat_list, copies, in_force
 from errandry.ledger.chain import Row
 from errandry.ledger.chat_list import ChatListing
 from errandry.ledger.schema import calls, chats, events, kept, leases, prepare, tasks
@@ -96,9 +96,13 @@ class Store:
         self._engine = sa.create_engine("sqlite://", creator=self._connect, hide_parameters=True)
         with self._explained():
             self._db = self._engine.connect()
-        with self._transaction():
-            self._db.exec_driver_sql("BEGIN IMMEDIATE")  # sqlite3 begins none for CREATE TABLE
-            prepare(self._db)
+        try:
+            with self._transaction():
+                self._db.exec_driver_sql("BEGIN IMMEDIATE")  # sqlite3 begins none for CREATE TABLE
+                prepare(self._db)
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
         self._db.close()
@@ -116,6 +120,7 @@ class Store:
         with self._transaction():
             if rows:
                 self._db.execute(_APPEND, [row._asdict() for row in rows])
+                in_force.take(self._db, rows)
             if listing:
                 values = listing._asdict()
                 if not self._db.execute(_RELIST, {"task": listing.id, **values}).rowcount:
@@ -136,6 +141,7 @@ class Store:
 
     def scrub(self) -> None:
         """Write the file anew. Even `secure_delete` leaves stray copies of rows that have moved."""
+        copies.drop(self._path)
         with self._transaction():
             self._db.exec_driver_sql("VACUUM")
             is_busy = self._db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
@@ -154,6 +160,14 @@ class Store:
             if len(page) < _PAGE:
                 return
             after = page[-1].seq
+
+    def standing(self) -> list[Row]:
+        """The standing events that still count, each stream's in order."""
+        return [Row(*row) for row in self._fetch(in_force.ROWS)]
+
+    def relist_standing(self) -> None:
+        with self._transaction():
+            in_force.refill(self._db)
 
     def streams(self, prefix: str = "") -> list[str]:
         query = sa.select(events.c.stream).distinct().order_by(events.c.stream)
