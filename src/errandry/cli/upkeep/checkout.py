@@ -1,0 +1,121 @@
+"""The git checkout that Errandry runs from, and the environment that its installer makes."""
+
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from errandry.cli.upkeep import files
+from errandry.core.errors import Conflict, ErrandryError, NotFound
+
+
+@dataclass(frozen=True)
+class Version:
+    """Without a branch, the checkout is detached at this commit."""
+
+    commit: str
+    branch: str = ""
+
+    def __str__(self) -> str:
+        return self.commit[:10]
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """Whatever changes it inherits `lock`, so that nothing is mended under a step that lives on.
+
+    With `public`, what is written can be read by the system service's user.
+    """
+
+    root: Path
+    env: Mapping[str, str]
+    lock: tuple[int, ...] = ()
+    public: bool = False
+
+    def version(self) -> Version:
+        return Version(self._git("rev-parse", "HEAD"), self._git("branch", "--show-current"))
+
+    def fetch(self) -> None:
+        # A helper that git leaves running must not inherit the lock.
+        Checkout(self.root, self.env)._git("fetch", "--quiet", "--tags", "--no-auto-gc")
+
+    def wanted(self, ref: str | None) -> Version:
+        now = self.version()
+        if ref is not None:
+            if not (commit := self._find(f"refs/remotes/origin/{ref}") or self._find(ref)):
+                raise NotFound(f"There is no branch, tag or commit {ref!r}. See `git tag`.")
+            return now if commit == now.commit else Version(commit)
+        if not (commit := self._find("@{upstream}" if now.branch else "origin/HEAD")):
+            raise NotFound("This checkout follows no remote branch. Name a version with --to.")
+        if not self.changes(now, Version(commit)):
+            return now
+        if own := self.changes(Version(commit), now):
+            raise Conflict(
+                f"This checkout has commits of its own, such as {own[0]}. Rebase them with git,"
+                " or name a version with --to."
+            )
+        return Version(commit, now.branch)
+
+    def changes(self, old: Version, new: Version) -> list[str]:
+        return self._git("log", "--format=%h %s", f"{old.commit}..{new.commit}").splitlines()
+
+    def refuse_local_changes(self, target: Version) -> None:
+        if changed := self._git("status", "--porcelain", "--untracked-files=no").splitlines():
+            names = ", ".join(row.split(maxsplit=1)[1] for row in changed[:5])
+            raise Conflict(f"{self.root} has local changes: {names}. Commit or stash them first.")
+        try:
+            self._git("read-tree", "--dry-run", "-m", "-u", "HEAD", target.commit)
+        except ErrandryError as error:
+            raise Conflict(f"A file of yours is in the way. Move it first. {error}") from None
+
+    def staged(self, version: Version, folder: Path) -> Path:
+        """Install a version beside this one, which goes on running. Returns its command."""
+        files.remove(folder)
+        self._git("clone", "--quiet", "--shared", "--no-checkout", ".", str(folder))
+        (folder / ".tools").symlink_to(self.root / ".tools")
+        Checkout(folder, self.env, self.lock, self.public).move_to(Version(version.commit))
+        return folder / ".venv/bin/errandry"
+
+    def move_to(self, version: Version) -> None:
+        self._check_out(version)
+        self._run("Installing", str(self.root / "scripts/install"))
+
+    def settle(self, interrupted: Version) -> None:
+        """Finish a checkout that was cut off, so that git knows all the files that it wrote."""
+        for name in (
+            "index",
+            "HEAD",
+            *[f"refs/heads/{interrupted.branch}"] * bool(interrupted.branch),
+        ):
+            files.remove(self.root / self._git("rev-parse", "--git-path", f"{name}.lock"))
+        self._check_out(Version(interrupted.commit))
+
+    def _check_out(self, version: Version) -> None:
+        how = ("-B", version.branch) if version.branch else ("--detach",)
+        self._git("checkout", "--quiet", "--force", *how, version.commit)
+
+    def _find(self, ref: str) -> str:
+        try:
+            return self._git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        except ErrandryError:
+            return ""
+
+    def _git(self, *arguments: str) -> str:
+        return self._run(f"`git {arguments[0]}`", "git", "-c", "core.fsmonitor=", *arguments)
+
+    def _run(self, what: str, *command: str) -> str:
+        elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "ERRANDRY_PASSPHRASE")
+        env = {k: v for k, v in self.env.items() if k not in elsewhere and not k.endswith("_KEY")}
+        try:
+            done = subprocess.run(
+                command, cwd=self.root, env=env, stdin=subprocess.DEVNULL, capture_output=True,
+                pass_fds=self.lock, umask=0o022 if self.public else -1,
+            )  # fmt: skip
+        except OSError as error:
+            raise ErrandryError(
+                f"{what} failed: cannot run {command[0]}: {error.strerror}."
+            ) from None
+        if done.returncode:
+            said = (done.stderr or done.stdout).decode(errors="replace").strip()[-1500:]
+            raise ErrandryError(f"{what} failed: {said or f'exit code {done.returncode}'}")
+        return done.stdout.decode(errors="replace").strip()
