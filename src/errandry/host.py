@@ -18,6 +18,7 @@ from errandry.api.artifacts.operations import Artifacts
 from errandry.api.browser import BrowserOperations
 from errandry.api.cards import Cards
 from errandry.api.chats import Chats
+from errandry.api.data.operations import Pruning
 from errandry.api.devices import Devices
 from errandry.api.extensions.operations import Extensions
 from errandry.api.feed import Feed
@@ -43,6 +44,7 @@ from errandry.api.skills.operations import Skills
 from errandry.api.tasks import Tasks
 from errandry.api.usage import Usage
 from errandry.api.wallet import WalletOperations
+from errandry.cell.groups import Groups
 from errandry.cell.launch import Sandbox
 from errandry.cell.plan import code_folders
 from errandry.channels.courier import Courier
@@ -87,6 +89,7 @@ from errandry.engine.memory.forgetting import Forgetting
 from errandry.engine.memory.keeping import Memories
 from errandry.engine.memory.recalling import Recalling
 from errandry.engine.recovery import Recovery
+from errandry.engine.retention.pruning import Retention
 from errandry.engine.routines.checks import Checks
 from errandry.engine.routines.keeper import Keeper
 from errandry.engine.routines.listening import Listening
@@ -160,6 +163,7 @@ async def open_host(
     tell: Callable[[str], None],
     passphrase: str = "",
     more_tools: Sequence[Tool[Any]] = (),
+    groups: Groups | None = None,
     clock: Callable[[], float] = time.time,
     resolve: Resolver = system_resolver,
 ) -> AsyncIterator[Host]:
@@ -176,7 +180,7 @@ async def open_host(
         ledger = Ledger(store, clock)
         standing = ledger.standing
 
-        sandbox = stack.enter_context(contextlib.closing(Sandbox(home.path / "cell-etc")))
+        sandbox = stack.enter_context(contextlib.closing(Sandbox(home.path / "cell-etc", groups)))
         vault = stack.enter_context(contextlib.closing(Vault(sandbox, home.vault, passphrase)))
         client = stack.enter_context(contextlib.closing(Client(Dialer(env, resolve))))
         outbound = Outbound(client, vault, standing, env)
@@ -252,6 +256,8 @@ async def open_host(
         importing, extensions = Importing(ledger, sandbox), Extensions(ledger, starter, home.path)
         activity = Activity(ledger, catalog, home.activity, daemon)
         forgetting = Forgetting(ledger, folders.has_files, recall.forget, activity.indexer.forget)
+        indexes = recall.keep_up, activity.indexer.keep_up
+        retention = Retention(ledger, home.ledger, home.computer, forgetting.turn, *indexes)
         operations = Operations(
             tasks=tasks,
             cards=cards,
@@ -284,6 +290,7 @@ async def open_host(
             wallet=WalletOperations(ledger, wallet),
             logins=LoginOperations(ledger, logins),
             browser=BrowserOperations(ledger, Takeover(ledger, catalog, sessions), tasks, feed),
+            pruning=Pruning(ledger, retention, forgetting),
             channel_routes=hub.routes(),
         )
         stack.enter_context(ledger.listening(folders.spread))
@@ -298,6 +305,7 @@ async def open_host(
         await stack.enter_async_context(operations.activity.running())
         await stack.enter_async_context(recall.running())
         await stack.enter_async_context(forgetting.running())
+        await stack.enter_async_context(retention.running(daemon))
         await stack.enter_async_context(wallet.running())
         await stack.enter_async_context(sessions.running())
         await stack.enter_async_context(driver.driving())

@@ -3,102 +3,100 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import faulthandler
 import gc
 import logging
-import logging.handlers
 import os
 import resource
 import signal
 import socket
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
 
-import uvicorn
-
+import errandry
 from errandry.api.shapes import Status
+from errandry.cell.groups import Groups, NoGroups, delegated
 from errandry.core.errors import ErrandryError
+from errandry.core.tool import Tool
 from errandry.home import Home
 from errandry.host import Host, open_host
+from errandry.loops import keep_going
+from errandry.running.audit import Audit
+from errandry.running.logfile import LogFile
+from errandry.running.logs import Logs
+from errandry.running.mark import marked
+from errandry.running.systemd import Systemd
+from errandry.running.watch import Watch
 from errandry.web.app import create_app
+from errandry.web.transport import answering, listen
 
-
-class _Server(uvicorn.Server):
-    """Uvicorn without its signal handlers and its polling: the caller starts and stops it."""
-
-    async def start(self, sockets: list[socket.socket]) -> None:
-        self.config.load()
-        self.lifespan = self.config.lifespan_class(self.config)
-        await self.startup(sockets)
-
-    async def stop(self) -> None:
-        for server in self.servers:
-            server.close()
-        if self.server_state.tasks:
-            await asyncio.wait(self.server_state.tasks, timeout=1)
-        for request in (unanswered := list(self.server_state.tasks)):
-            request.cancel()
-        await asyncio.gather(*unanswered, return_exceptions=True)
-        for connection in list(self.server_state.connections):
-            connection.shutdown()
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        problem = os.strerror(error.errno or 0)
-        raise ErrandryError(f"Cannot listen on port {port}: {problem}. Use --port.") from None
-    # Asyncio does not set this on such a socket, and each reply would then wait 40 ms for an ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def _allow_more_files() -> None:
-    """Each running command can hold some 200 descriptors, and the usual limit is 1,024."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))
+log = logging.getLogger(__name__)
 
 
 @contextlib.asynccontextmanager
-async def _serving(
+async def serving(
     home: Home,
     env: Mapping[str, str],
     tell: Callable[[str], None],
     passphrase: str,
     port: socket.socket | None = None,
+    *,
+    daemon: bool,
+    more_tools: Sequence[Tool[Any]] = (),
+    groups: Groups | None = None,
 ) -> AsyncIterator[Host]:
-    """The caller holds the home's lock. With a `port` this is the daemon, and it must be ready."""
-    async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(_logging_to(home))
-        _allow_more_files()
-        opening = open_host(home, env, daemon=port is not None, tell=tell, passphrase=passphrase)
-        host = await stack.enter_async_context(opening)
-        if port:
-            number = host.operations.devices.port = port.getsockname()[1]
-            host.outbound.own_ports = frozenset({number})
-            await host.operations.health.prepare()
+    """The caller holds the home's lock, and has an event loop for this alone.
 
-        local = stack.enter_context(socket.socket(socket.AF_UNIX))
-        with home.socket() as path:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(path)
-            local.bind(path)
-        app = create_app(host.operations, host.hub.channels, home.token())
-        server = _Server(
-            uvicorn.Config(
-                app, http="h11", ws="none", lifespan="off", interface="asgi3", log_config=None,
-                access_log=False, proxy_headers=False, server_header=False,
-            )
-        )  # fmt: skip
-        await server.start([local, port] if port else [local])
-        gc.freeze()  # All that exists now lives as long as the process, so never scan it again.
-        gc.set_threshold(2000)  # Start-up is over, and from here on garbage would pile up.
+    With a `port` it must be ready. Of the process, it touches only Errandry's own logger.
+    """
+    number, logs = port.getsockname()[1] if port else 0, Logs(home, env)
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(logs.attached(*["uvicorn"] * bool(port)))
+        left_over = stack.enter_context(marked(home, number))
         try:
-            yield host
-        finally:
-            await host.driver.finish(grace=2)
-            host.operations.feed.close()
-            await server.stop()
+            host = await stack.enter_async_context(
+                open_host(
+                    home, env, daemon=daemon, tell=tell, passphrase=passphrase,
+                    more_tools=more_tools, groups=groups,
+                )
+            )  # fmt: skip
+            health = host.operations.health
+            if port:
+                host.operations.devices.port = number
+                host.outbound.own_ports = frozenset({number})
+                await health.prepare()
+        except Exception as error:
+            plain = isinstance(error, ErrandryError | OSError)
+            log.error("Errandry could not start: %s", error, exc_info=not plain)
+            raise
+
+        def mended() -> None:
+            logs.flush()
+            host.driver.try_again()
+
+        audit = Audit(host.ledger, LogFile.of(home, "audit"))
+        await stack.enter_async_context(audit.following())
+        watch = Watch(home, host.ledger, tell, mended)
+        if left_over:
+            watch.after_crash(left_over)
+            audit.note("host_was_lost", pid=left_over.pid)
+        if daemon:
+            audit.note("host_started", pid=os.getpid(), port=number, version=errandry.__version__)
+            stack.callback(audit.note, "host_stopped")
+            logs.heard = watch.hear
+            stack.callback(keep_going("the disk", watch.keep).cancel)
+            pinging = partial(health.monitor.keep, health.readiness.faults)
+            stack.callback(keep_going("the monitor", pinging).cancel)
+
+        app = create_app(host.operations, host.hub.channels, home.token())
+        async with answering(app, home, port):
+            try:
+                yield host
+            finally:
+                await host.driver.finish(grace=2)
+                host.operations.feed.close()
 
 
 def in_foreground(
@@ -108,31 +106,56 @@ def in_foreground(
     passphrase: str,
     port: int,
     show: Callable[[str], None],
+    address: str = "127.0.0.1",
 ) -> None:
-    """Be the daemon, until SIGINT or SIGTERM. `show` gets a link that signs a browser in."""
+    """Be the daemon, until SIGINT, SIGTERM or SIGHUP. `show` gets a link to sign in with."""
+    systemd, groups, why_no_groups = Systemd(env), None, ""
+
+    def say(words: str) -> None:
+        with contextlib.suppress(OSError):  # The terminal is gone, or the output's disk is full.
+            tell(words)
 
     async def fetch_model(host: Host) -> None:
         try:
             if host.operations.health.has_chosen_model():
                 await host.operations.health.prepare_model()
         except ErrandryError as error:
-            tell(str(error))
+            say(str(error))
 
     async def main(listener: socket.socket) -> None:
         stop = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
+        under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+        for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with _serving(home, env, tell, passphrase, listener) as host:
-            tell(
-                f"Errandry is up at http://127.0.0.1:{listener.getsockname()[1]}, with {home.path}."
-            )
-            show(host.operations.devices.invite().link)
-            fetching = asyncio.create_task(fetch_model(host))
+        opening = serving(home, env, say, passphrase, listener, daemon=True, groups=groups)
+        async with opening as host:
+            _settle()
+            host.operations.health.why_no_groups = why_no_groups
+            up = f"up at http://127.0.0.1:{listener.getsockname()[1]}"
+            say(f"Errandry is {up}, with {home.path}.")
+            if systemd.listens:  # The link would lie in the journal.
+                say("`errandry open` gives a link to the app.")
+            else:
+                show(host.operations.devices.invite().link)
+            systemd.say("READY=1", f"STATUS=Errandry is {up}")
+            feeding = keep_going("the watchdog", systemd.feed_the_watchdog)
+            fetching = keep_going("fetching the model", partial(fetch_model, host))
             await stop.wait()
+            systemd.say("STOPPING=1")
             fetching.cancel()
+        feeding.cancel()
 
-    with _listen(port) as listener:
+    _allow_more_files()
+    with contextlib.suppress(OSError, RuntimeError):
+        faulthandler.enable()  # The watchdog's SIGABRT then shows where the daemon was stuck.
+    with listen(address, port) as listener:
+        try:
+            groups = Groups(delegated(env))
+        except NoGroups as why:
+            why_no_groups = str(why)
         asyncio.run(main(listener))
+    if groups:
+        groups.sweep()
 
 
 @contextlib.contextmanager
@@ -145,7 +168,8 @@ def in_background(
     async def main() -> None:
         loop = asyncio.get_running_loop()
         ending: asyncio.Future[bool] = loop.create_future()
-        async with _serving(home, env, tell, passphrase) as host:
+        async with serving(home, env, tell, passphrase, daemon=False) as host:
+            _settle()
             before = host.operations.health.status()
             started.set_result(lambda hurry: loop.call_soon_threadsafe(ending.set_result, hurry))
             # Another command may have handed this host a call. It is seen through, and that
@@ -166,6 +190,7 @@ def in_background(
                 raise
             started.set_exception(error)
 
+    _allow_more_files()
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     stop, hurry = started.result(), False
@@ -189,13 +214,12 @@ def _left_waiting(before: Status, now: Status) -> Iterator[str]:
         yield "No daemon is running. Schedules and watches go on only while `errandry up` does."
 
 
-@contextlib.contextmanager
-def _logging_to(home: Home) -> Iterator[None]:
-    handler = logging.handlers.RotatingFileHandler(home.log, "a", 5 << 20, 1, "utf-8", delay=True)
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s %(message)s"))
-    logging.getLogger().addHandler(handler)
-    try:
-        yield
-    finally:
-        logging.getLogger().removeHandler(handler)
-        handler.close()
+def _allow_more_files() -> None:
+    """Each running command can hold some 200 descriptors, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))
+
+
+def _settle() -> None:
+    gc.freeze()  # All that exists now lives as long as the process, so never scan it again.
+    gc.set_threshold(2000)  # Start-up is over, and from here on garbage would pile up.

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from starlette.responses import Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from errandry.api.endpoint import endpoint, problem
+from errandry.api.endpoint import endpoint, json_reply, problem
 from errandry.api.openapi import document
 from errandry.api.routes import Operations
 
@@ -21,9 +22,14 @@ def create_api(operations: Operations) -> ASGIApp:
     def live() -> dict[str, str]:
         return {"status": "live"}
 
-    async def ready() -> dict[str, str]:
-        await operations.health.prepare()
-        return {"status": "ready"}
+    async def ready(stranger: bool) -> Response:
+        if not (faults := await operations.health.readiness.faults()):
+            return json_reply({"status": "ready"})
+        names = [one.name for one in faults]
+        # A detail may name a path, a model's address or a line of the owner's policy.
+        why = ["`errandry doctor` says why."] if stranger else [one.detail for one in faults]
+        error = " ".join([f"Not ready: {', '.join(names)}.", *why])
+        return json_reply({"status": "not ready", "failing": names, "error": error}, 503)
 
     async def missing(scope: Scope, receive: Receive, send: Send) -> None:
         await problem("No such route. See /openapi.json.", 404)(scope, receive, send)

@@ -16,6 +16,7 @@ from errandry.api import shapes as s
 from errandry.api.faults import Refused, fault_in
 from errandry.api.feed import Sent
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound
+from errandry.ledger.store import StorageError
 
 MAX_JSON_BYTES = 2 << 20
 _STATUS: dict[type, int] = {InvalidInput: 400, NotFound: 404, Conflict: 409}
@@ -26,10 +27,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Caller:
-    """Whom the guard has let in. Only a `device` can be signed out while its stream is open."""
+    """Whom the guard has let in. Only a `device` can be signed out while its stream is open.
+
+    A `stranger` has no token, on a route that needs none.
+    """
 
     device: str = ""
     still_welcome: Callable[[], bool] = lambda: True
+    stranger: bool = False
 
 
 def caller_of(scope: Scope) -> Caller:
@@ -50,6 +55,8 @@ def endpoint(
     reply: Callable[[Request, object], Response] = lambda _, value: json_reply(value),
     refuse: Callable[[Request, str, int], Response] = lambda _, why, status: problem(why, status),
 ) -> Callable[[Request], Awaitable[Response]]:
+    name = getattr(function, "__qualname__", "a route")  # A path may hold the owner's words.
+
     async def answer(request: Request) -> Response:
         try:
             result = function(**await _arguments(function, request))
@@ -65,15 +72,18 @@ def endpoint(
                 response.headers["retry-after"] = str(error.retry_after)
             return response
         except ErrandryError as error:
+            if isinstance(error, StorageError):
+                log.error("%s", error)
             return refuse(request, str(error), _STATUS.get(type(error), 503))
         except ClientDisconnect:
             return Response(status_code=400)
         except asyncio.CancelledError:
             return problem("The host stopped before it was done.", 503)
         except OSError as error:
+            log.error("The request for %s failed: %s", name, error)
             return refuse(request, f"The host could not do it: {error}.", 503)
         except Exception:
-            log.exception("%s %s crashed", request.method, request.url.path)
+            log.exception("The request for %s crashed", name)
             return refuse(request, "Errandry itself failed. See errandry.log in its home.", 500)
 
     return answer
@@ -94,6 +104,8 @@ async def _arguments(function: Callable[..., Any], request: Request) -> dict[str
                 found[name] = request.headers
             elif name == "caller":
                 found[name] = caller_of(request.scope).device
+            elif name == "stranger":
+                found[name] = caller_of(request.scope).stranger
             elif name == "body":
                 found[name] = msgspec.json.decode(await _body(request), type=parameter.annotation)
             elif name in given:

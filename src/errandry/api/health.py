@@ -1,29 +1,39 @@
 """Whether this host can do its work, and if not, what to do about it."""
 
-import shutil
+import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import errandry
+from errandry import loops
 from errandry.api import shapes as s
+from errandry.api.checkup import Check, cells_start, examine, of_the_home
+from errandry.api.health_shapes import Finding, MonitorView
+from errandry.api.readiness import Readiness
 from errandry.cell.launch import Sandbox
-from errandry.cell.plan import Plan
 from errandry.core.errors import ErrandryError
 from errandry.core.task import State
 from errandry.egress.outbound import Outbound
 from errandry.engine.connectors import Connectors
 from errandry.engine.logins import SignInNeeded
 from errandry.engine.pausing import PAUSED
+from errandry.engine.zone import zone_of
 from errandry.home import Home
 from errandry.inference.local import files
+from errandry.inference.providers import Route
 from errandry.inference.roles import HELPING, SLOTS
 from errandry.inference.thinker import Thinker
 from errandry.ledger.ledger import Ledger
+from errandry.running import machine
+from errandry.running.monitor import Monitor
+from errandry.running.watch import prove_writable
 from errandry.sentinel.policy import Policy
 from errandry.vault.client import Vault
 
-_LOW_DISK_BYTES = 500 << 20
+_PROVEN_SECONDS = 300
 
 
 @dataclass
@@ -38,13 +48,51 @@ class Health:
     connectors: Connectors
     daemon: bool
     more_checks: dict[str, Callable[[], Awaitable[str]]] = field(default_factory=dict)
+    why_no_groups: str = "only `errandry up` makes them, where a cgroup is delegated to it"
+
+    def __post_init__(self) -> None:
+        self.monitor = Monitor(self.ledger, self.vault, self.outbound)
+        self._proven_at = time.monotonic()
+        self.readiness = Readiness(
+            {
+                "ledger": partial(prove_writable, self.ledger),
+                "disk": partial(machine.room, self.home, machine.FULL_BYTES),
+                "sandbox": self._cells_still_start,
+                "vault": self._unlock,
+                "model": self._keyed_route,
+                "policy": self._policy,
+                "loops": self._loops,
+            }
+        )
+
+    def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
+        return [
+            ("GET", "/api/monitor", self.show_monitor),
+            ("PUT", "/api/monitor", self.set_monitor),
+            ("DELETE", "/api/monitor", self.remove_monitor),
+        ]
+
+    async def show_monitor(self) -> MonitorView:
+        """Say which outside monitor is pinged, if any, and how that goes."""
+        host = (await self.monitor.url()).authority if self.monitor.is_set else ""
+        at = self.monitor.pinged_at
+        return MonitorView(host, s.moment(at) if at else None, self.monitor.trouble)
+
+    async def set_monitor(self, body: s.NewValue) -> MonitorView:
+        """Ping a URL now, and from then on while the daemon is ready. It is kept in the vault."""
+        await self.monitor.set(body.value)
+        return await self.show_monitor()
+
+    async def remove_monitor(self) -> MonitorView:
+        """Stop pinging the monitor."""
+        await self.monitor.remove()
+        return await self.show_monitor()
 
     async def prepare(self) -> None:
         """Raise unless a cell starts, the vault opens and a model is chosen."""
         await self.thinker.agent.start()
         await self.thinker.primary()
-        if self.home.has_passphrase:
-            await self.vault.unlock()
+        await self._unlock()
 
     async def prepare_model(self) -> s.Status:
         """Wait until an errand could start at once. The embedded model is fetched if need be."""
@@ -66,46 +114,59 @@ class Health:
         active, paused = self.ledger.routines.count("active"), self.ledger.standing.settings.paused
         return s.Status(errandry.__version__, self.daemon, unfinished, active, paused)
 
-    async def doctor(self) -> list[s.Check]:
+    async def doctor(self) -> list[Finding]:
         """Check all that this host relies on, from the sandbox to the disk."""
-        checks: dict[str, Callable[[], Awaitable[str]]] = {
-            "sandbox": self._sandbox,
+        settings, monitor = self.ledger.standing.settings, self.monitor
+        checks: dict[str, Check] = {
+            "sandbox": partial(cells_start, self.sandbox),
+            "cgroups": self._groups,
             "ledger": self._ledger,
             "vault": self._vault,
             "policy": self._policy,
             "model": self._model,
-            **{
-                role: partial(self._model, role)
-                for role in HELPING
-                if SLOTS[role].of(self.ledger.standing.settings)[0]
-            },
+            **{role: partial(self._model, role) for role in HELPING if SLOTS[role].of(settings)[0]},
             "accounts": self._accounts,
             "routines": self._routines,
             **({"hooks": self._hooks} if self.ledger.hooks.count("on", "broken") else {}),
             **self.more_checks,
-            "disk": self._disk,
+            **({"monitor": partial(monitor.check, self.daemon)} if monitor.is_set else {}),
+            **({"loops": self._loops} if loops.down() else {}),
+            "clock": lambda: machine.clock(self.ledger.now(), self.ledger.store.latest()),
+            "zone": partial(machine.zone, settings.zone, zone_of(settings)),
+            **of_the_home(self.home),
         }
-        results = []
-        for name, check in checks.items():
-            try:
-                results.append(s.Check(name, True, await check()))
-            except ErrandryError as error:
-                results.append(s.Check(name, False, str(error)))
-        return results + [s.Check("paused", True, PAUSED)] * self.ledger.standing.settings.paused
+        return await examine(checks) + [Finding("paused", True, PAUSED)] * settings.paused
 
-    async def _sandbox(self) -> str:
-        cell = self.sandbox.cell(Plan(proxy=True))
-        await cell.run(["/bin/bash", "-c", "true"], {}, 64)
-        code = await cell.wait()
-        cell.close()
-        if code != 0:
-            raise ErrandryError(f"A cell starts, but bash fails in it: {cell.output.text()}")
-        landlock = "Landlock" if cell.landlock else "no Landlock, which this kernel lacks"
-        return f"Cells start, with seccomp and {landlock}."
+    async def _cells_still_start(self) -> None:
+        """The agent may live on long after a change to the machine has broken the sandbox."""
+        await self.thinker.agent.start()
+        if time.monotonic() - self._proven_at > _PROVEN_SECONDS:
+            await cells_start(self.sandbox)
+            self._proven_at = time.monotonic()
+
+    async def _unlock(self) -> None:
+        if self.home.has_passphrase:
+            await self.vault.unlock()
+
+    def _loops(self) -> None:
+        if names := loops.down():
+            raise ErrandryError(f"The loop for {names[0]} has crashed. See `errandry logs`.")
+
+    def _groups(self) -> str:
+        if (groups := self.sandbox.groups) is None:
+            alone = "Memory is limited for each process, and not for a cell as a whole."
+            raise machine.Caution(f"Cells have no cgroups: {self.why_no_groups}. {alone}")
+        if "memory" not in groups.controllers:
+            advice = "On a Raspberry Pi, add cgroup_enable=memory to the kernel's command line."
+            raise machine.Caution(f"{groups.folder} has no memory controller. {advice}")
+        return f"Each cell has one in {groups.folder}, for {', '.join(groups.controllers)}."
 
     async def _ledger(self) -> str:
-        if faults := self.ledger.faults():
+        from errandry.ledger.audit import verify
+
+        if faults := (await asyncio.to_thread(verify, self.home.ledger)).faults:
             raise ErrandryError(f"{faults[0]}. Restore {self.home.ledger} from a copy.")
+        prove_writable(self.ledger)
         return f"{self.ledger.store.position():,} events, and every hash chain holds."
 
     async def _vault(self) -> str:
@@ -120,15 +181,18 @@ class Health:
             raise ErrandryError(f"Every call is denied until {self.home.policy} is mended: {error}")
         return "The built-in rules" + (", and yours." if self.home.policy.exists() else ".")
 
-    async def _model(self, role: str = "main") -> str:
+    async def _keyed_route(self, role: str = "main") -> Route:
         route = self.thinker.assigned(role) or await self.thinker.primary()
-        if not route.url:
-            model = files.installed()
-            return f"Embedded: {model.stem}." if model else "Embedded; downloaded on first use."
-        if route.hosted and not self.outbound.has_key(route.key_name):
+        if route.url and route.hosted and not self.outbound.has_key(route.key_name):
             raise ErrandryError(
                 f"{route.model} has no key. Run `errandry secrets set {route.key_name}`."
             )
+        return route
+
+    async def _model(self, role: str = "main") -> str:
+        if not (route := await self._keyed_route(role)).url:
+            model = files.installed()
+            return f"Embedded: {model.stem}." if model else "Embedded; downloaded on first use."
         await self.outbound.probe(route.url)
         return f"{route.model}, at {route.url}, which takes connections."
 
@@ -157,9 +221,3 @@ class Health:
                 f" mended, or run `errandry hooks remove {hook.id}`."
             )
         return f"Switched on: {', '.join(sorted(hook.id for hook in self.ledger.hooks.all('on')))}."
-
-    async def _disk(self) -> str:
-        free = shutil.disk_usage(self.home.path).free
-        if free < _LOW_DISK_BYTES:
-            raise ErrandryError(f"Only {free >> 20} MB are free in {self.home.path}. Make room.")
-        return f"{free / 1e9:.1f} GB free in {self.home.path}."

@@ -16,6 +16,7 @@ from errandry.api.artifacts.operations import Artifacts
 from errandry.api.browser import BrowserOperations
 from errandry.api.cards import Cards
 from errandry.api.chats import Chats
+from errandry.api.data.operations import Pruning
 from errandry.api.devices import Devices
 from errandry.api.extensions.operations import Extensions
 from errandry.api.feed import Feed, Sent
@@ -71,6 +72,7 @@ class Operations:
     browser: BrowserOperations
     wallet: WalletOperations
     logins: LoginOperations
+    pruning: Pruning
     channel_routes: list[tuple[str, str, Callable[..., Any]]]
 
     def follow(self, task: str, after: int = 0) -> AsyncIterator[Sent]:
@@ -124,6 +126,7 @@ class Operations:
             ("PATCH", "/api/settings", setup.change),
             ("PUT", "/api/settings/{key}", setup.set),
             ("DELETE", "/api/settings/{key}", setup.unset),
+            *self.health.routes(),
             *self.models.routes(),
             *self.registries.routes(),
             *self.accounts.routes(),
@@ -148,5 +151,6 @@ class Operations:
             *self.browser.routes(),
             *self.wallet.routes(),
             *self.logins.routes(),
+            *self.pruning.routes(),
             *self.channel_routes,
         ]

@@ -3,16 +3,23 @@
 import asyncio
 import contextlib
 import itertools
+import logging
 import socket
+import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 
 from errandry.cell import wire
-from errandry.cell.launch import MAX_PROCESSES, Cell, Sandbox
+from errandry.cell.launch import Sandbox
+from errandry.cell.life import MAX_PROCESSES, Cell
 from errandry.cell.plan import PYTHON, Plan, python_path
 from errandry.core.errors import ErrandryError, KitNeeded, ToolError
 
 _BACKLOG_BYTES = 2 * wire.MAX_PAYLOAD
+_FIRST_PAUSE, _LONGEST_PAUSE, _SETTLED_SECONDS = 0.25, 8, 60
+_LAST_WORDS_SECONDS = 1
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,10 @@ class Call:
 
 
 class Peer:
-    """A cell that runs Errandry's own code. It starts on the first call, and again if it dies."""
+    """A cell that runs Errandry's own code. It starts on the first call, and again if it dies.
+
+    One that dies again before it has answered a call is started after ever longer pauses.
+    """
 
     def __init__(
         self,
@@ -91,6 +101,9 @@ class Peer:
         self._starting = asyncio.Lock()
         self._live: tuple[Cell, asyncio.StreamWriter, asyncio.Task[None]] | None = None
         self._timer: asyncio.TimerHandle | None = None
+        self._pause = self._not_before = 0.0
+        self._dying = False
+        self.deaths = 0
 
     @property
     def listener(self) -> socket.socket | None:
@@ -99,7 +112,11 @@ class Peer:
 
     async def start(self) -> asyncio.StreamWriter:
         async with self._starting:
+            if self._dying and self._live:
+                await asyncio.wait([self._live[2]])
             if self._live is None:
+                if (pause := self._not_before - time.monotonic()) > 0:
+                    await asyncio.sleep(pause)
                 cell = self._sandbox.cell(self._plan)
                 argv = [PYTHON, "-S", "-P", "-B", "-m", self._role.module, *self._args]
                 env = {"PYTHONPATH": python_path(), "PYTHONUTF8": "1", "HOME": "/tmp"}
@@ -141,7 +158,7 @@ class Peer:
         """End the cell, and fail its open calls. Returns the cell, for those who wait for it."""
         if self._live is None:
             return None
-        (cell, writer, listening), self._live = self._live, None
+        (cell, writer, listening), self._live, self._dying = self._live, None, False
         listening.cancel()
         writer.close()
         cell.close()
@@ -151,6 +168,7 @@ class Peer:
 
     async def _listen(self, cell: Cell, reader: asyncio.StreamReader) -> None:
         allowed = self._role.may_send | {"return", "error", "kit", "crash"}
+        how = "broke the protocol"
         try:
             while True:
                 number, method, size = wire.read_head(await reader.readexactly(wire.HEAD.size))
@@ -158,6 +176,8 @@ class Peer:
                     why = f"sent {method!r} with {size} bytes, which its role does not allow."
                     break
                 payload = await reader.readexactly(size)
+                if method == "return":
+                    self._pause = 0
                 if call := self._calls.get(number):
                     call.inbox.put_nowait((method, payload))
                     call.backlog += wire.HEAD.size + size
@@ -165,5 +185,27 @@ class Peer:
                         why = "flooded the host."
                         break
         except (asyncio.IncompleteReadError, ConnectionError):
+            self._dying, how = True, await _end_of(cell)
             why = f"ended unexpectedly. {cell.output.text().strip()[-600:]}".strip()
+        self._sandbox.mind_the_spawner()
+        self.deaths += 1
+        name, now = f"{self._role.name} cell", time.monotonic()
+        log.warning("The %s %s. It starts anew when needed.", name, how, extra={"crashed": name})
+        if now - self._not_before > _SETTLED_SECONDS:
+            self._pause = 0
+        self._not_before = now + self._pause
+        self._pause = min(max(2 * self._pause, _FIRST_PAUSE), _LONGEST_PAUSE)
         self.close(why)
+
+
+async def _end_of(cell: Cell) -> str:
+    try:
+        async with asyncio.timeout(_LAST_WORDS_SECONDS):
+            code = await cell.wait()
+    except TimeoutError:
+        return "hung up"
+    if cell.out_of_memory:
+        return "ran out of memory"
+    if code is None:
+        return "was killed"
+    return f"was killed by signal {code - 128}" if code > 128 else f"ended with the code {code}"

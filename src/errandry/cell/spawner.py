@@ -85,9 +85,14 @@ def _give_up_root(sources: list[tuple[str, int | None]]) -> None:
     os.setresuid(CELL_UID, CELL_UID, CELL_UID)
 
 
-def _become(argv: list[str], sources: list[tuple[str, int | None]], fds: list[int]) -> None:
-    """In the child. `fds` become 1, 2, 3 and so on."""
+def _become(
+    argv: list[str], sources: list[tuple[str, int | None]], fds: list[int], group: str
+) -> None:
+    """In the child. `fds` become 1, 2, 3 and so on. `group` is a cgroup's list of processes."""
     try:
+        if group:
+            with open(group, "wb", buffering=0) as members:
+                members.write(b"%d" % os.getpid())
         if os.geteuid() == 0:
             _give_up_root(sources)
         clear_of_targets = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 100) for fd in fds]
@@ -111,10 +116,10 @@ def main() -> None:
         message, fds, _, _ = socket.recv_fds(host, 1 << 18, 8)
         if not message:
             return
-        argv, paths = marshal.loads(message)
+        argv, paths, group = marshal.loads(message)
         sources = [(path, _mapping_for(path)) for path in paths]
         if os.fork() == 0:
-            _become(argv, sources, fds)
+            _become(argv, sources, fds, group)
         for fd in fds:
             os.close(fd)
 

@@ -1,5 +1,10 @@
 """The program of a tool cell: run one worker function, and hand back what it returns."""
 
+import gc
+
+if __name__ == "__main__":
+    gc.disable()  # Importing makes many objects and frees none.
+
 import pkgutil
 
 import msgspec
@@ -36,4 +41,6 @@ def work(payload: bytes, line: wire.Line) -> bytes:
 
 
 if __name__ == "__main__":
+    gc.freeze()
+    gc.enable()
     wire.serve({"work": work})

@@ -14,6 +14,7 @@ from errandry.core.errors import ErrandryError
 from errandry.core.notices import rationing
 from errandry.core.notices.notice import Closed, Excused, Notice, Queued
 from errandry.ledger.ledger import Ledger, SideEvent
+from errandry.loops import keep_going
 
 BACKLOG_SECONDS = 7 * 86400  # What is older when a first channel is added stays in the inbox.
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
@@ -35,7 +36,7 @@ class Courier:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        clock = [asyncio.create_task(self._keep_time())] if self._daemon else []
+        clock = [keep_going("notices", self._keep_time)] if self._daemon else []
         try:
             with self._ledger.observing(self._observe):
                 yield

@@ -12,10 +12,11 @@ from errandry.engine.advance import MODEL_CALLS_AT_ONCE, Engine
 from errandry.engine.pausing import is_paused, is_the_switch
 from errandry.ledger.ledger import Ledger, SideEvent
 from errandry.ledger.store import StorageError
+from errandry.loops import keep_going
 
 AT_ONCE = 4 * MODEL_CALLS_AT_ONCE  # Slow model calls never take every place.
 LEASE_SECONDS = 60
-_MAX_CRASHES, _RETRY_SECONDS = 3, 2
+_MAX_CRASHES, _FIRST_RETRY, _LONGEST_RETRY = 3, 2, 300
 _LONGEST_NAP = 20  # Leases need renewing, and the clock jumps when the machine has slept.
 
 log = logging.getLogger(__name__)
@@ -31,13 +32,15 @@ class Driver:
         self._driving: dict[str, asyncio.Task[None]] = {}
         self._leased: set[str] = set()
         self._adopted: set[str] = set()
+        self._pauses: dict[str, float] = {}
+        self._timers: dict[str, asyncio.TimerHandle] = {}
         self._rearm = asyncio.Event()
         self._open = False
 
     @contextlib.asynccontextmanager
     async def driving(self) -> AsyncIterator[None]:
         self._open = True
-        clock = asyncio.create_task(self._keep_time())
+        clock = keep_going("tasks", self._keep_time)
         try:
             with self._ledger.listening(self.wake), self._ledger.observing(self._observe):
                 for listing in self._ledger.store.listings(busy=True) if self._everything else ():
@@ -66,6 +69,10 @@ class Driver:
         """Return once no task is being advanced."""
         while self._driving:
             await asyncio.wait(self._driving.values())
+
+    def try_again(self) -> None:
+        """What kept tasks from going on has been mended."""
+        self._wake_own(list(self._pauses))
 
     def look_at_the_clock(self) -> None:
         self._rearm.set()
@@ -97,11 +104,17 @@ class Driver:
             self._queue.pop(task_id, None)
             if self._claim(task_id):
                 await self._advance_fully(task_id)
+                self._pauses.pop(task_id, None)
             else:
                 self._later(task_id, LEASE_SECONDS / 4)
         except Exception as error:
             log.error("Task %s cannot go on for now: %s", task_id, error)
-            self._later(task_id, _RETRY_SECONDS)
+            # The next try begins with a write, so that no model is paid for a reply that is lost.
+            if not self._engine.effects.running(task_id):
+                self._leased.discard(task_id)
+            pause = self._pauses.get(task_id, _FIRST_RETRY)
+            self._pauses[task_id] = min(2 * pause, _LONGEST_RETRY)
+            self._later(task_id, pause)
         finally:
             del self._driving[task_id]
             self._fill()
@@ -142,7 +155,13 @@ class Driver:
         return held
 
     def _later(self, task_id: str, seconds: float) -> None:
-        asyncio.get_running_loop().call_later(seconds, self.wake, task_id)
+        def ring() -> None:
+            del self._timers[task_id]
+            self.wake(task_id)
+
+        if earlier := self._timers.get(task_id):
+            earlier.cancel()
+        self._timers[task_id] = asyncio.get_running_loop().call_later(seconds, ring)
 
     async def _keep_time(self) -> None:
         store, checked, renewed = self._ledger.store, -math.inf, self._ledger.now()

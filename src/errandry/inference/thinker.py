@@ -5,6 +5,7 @@ The agent names only a path. The address and the key are added here, where no mo
 
 import asyncio
 import contextlib
+import logging
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -39,6 +40,8 @@ _PRICES = Role("prices", "errandry.inference.prices")
 # Whoever tries a model out is at that place already.
 _WHERE_TO_MEND = re.compile(r"(: correct it in the environment)?,? (or run|with) `errandry setup`")
 _decode_reply = msgspec.json.Decoder(Reply | Failure).decode
+
+log = logging.getLogger(__name__)
 
 
 class Thinker:
@@ -197,6 +200,9 @@ class Thinker:
             agent.send("end")
         except ErrandryError as error:
             agent.send("broken", str(error).encode())
+        except Exception:  # Or the agent would wait for the rest until the call's time is up.
+            log.exception("Carrying a request to the model crashed")
+            agent.send("broken", b"Errandry itself failed. See errandry.log in its home.")
 
     async def _post(self, to: Route, key: Key | None, path: str, body: bytes, agent: Call) -> None:
         headers = (("content-type", "application/json"), ("user-agent", "Errandry"), *to.headers)

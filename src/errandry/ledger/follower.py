@@ -12,6 +12,7 @@ from errandry.core.errors import ErrandryError
 from errandry.ledger.index_file import Damaged, IndexFile, Reached
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import StorageError
+from errandry.loops import keep_going
 
 QUIET_SECONDS = 3
 BATCH_SECONDS = 0.004
@@ -30,7 +31,7 @@ class Follower(abc.ABC):
     async def following(self) -> AsyncIterator[None]:
         """Catch up whenever the ledger has been quiet for a moment."""
         self._changed.set()
-        work = asyncio.create_task(self._follow())
+        work = keep_going("an index", self._follow)
         try:
             with (
                 self._ledger.listening(lambda _: self._changed.set()),

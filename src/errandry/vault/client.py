@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from errandry.cell.launch import Sandbox
-from errandry.cell.peer import Peer, Role
+from errandry.cell.peer import CellLost, Peer, Role
 from errandry.cell.plan import Mount, Plan
 from errandry.vault.messages import FOLDER, Ask
 
@@ -49,4 +49,11 @@ class Vault:
         self._peer.close()
 
     async def _call(self, method: str, **fields: str) -> bytes:
-        return await self._peer.call(method, msgspec.json.encode(Ask(self._passphrase, **fields)))
+        ask, deaths = msgspec.json.encode(Ask(self._passphrase, **fields)), self._peer.deaths
+        try:
+            return await self._peer.call(method, ask)
+        except CellLost:
+            # Each call but that one may be made twice, so a crash need not fail its caller.
+            if self._peer.deaths == deaths or method == "protect":
+                raise
+        return await self._peer.call(method, ask)

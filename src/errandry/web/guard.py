@@ -77,6 +77,7 @@ class Guard:
     def _admit(self, request: Request, reply_headers: dict[str, str]) -> Response | None:
         path, devices = request.scope["path"], self._operations.devices
         if _FOR_ANY_PROGRAM.fullmatch(path):
+            request.scope["caller"] = Caller(stranger=not self._has_token(request))
             return None
         app_url = self._operations.setup.settings().app_url
         if self._has_token(request):

@@ -14,6 +14,7 @@ from errandry.engine.pausing import is_paused, is_the_switch
 from errandry.engine.routines.making import MAX_ROUTINES
 from errandry.engine.routines.rounds import CLOCK_SLACK_SECONDS, Rounds
 from errandry.ledger.ledger import Ledger, SideEvent
+from errandry.loops import keep_going
 
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
 _FIRST_RETRY, _LONGEST_RETRY = 10, 900
@@ -36,7 +37,7 @@ class Keeper:
     @contextlib.asynccontextmanager
     async def keeping(self) -> AsyncIterator[None]:
         self._open = True
-        clock = asyncio.create_task(self._keep_time()) if self._everything else None
+        clock = keep_going("routines", self._keep_time) if self._everything else None
         try:
             with self._ledger.observing(self._observe):
                 yield

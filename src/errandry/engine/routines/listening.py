@@ -5,6 +5,7 @@ It only hastens them: where it cannot wait, each still looks at its own times.
 
 import asyncio
 import contextlib
+import functools
 import logging
 from collections.abc import AsyncIterator
 
@@ -23,6 +24,7 @@ from errandry.engine.pausing import is_paused, is_the_switch
 from errandry.engine.routines.checks import Checks
 from errandry.engine.routines.keeper import Keeper
 from errandry.ledger.ledger import Ledger, SideEvent
+from errandry.loops import keep_going
 from errandry.sentinel.decide import Case
 
 _LONGEST_WAIT = 29 * 60  # RFC 2177
@@ -74,7 +76,8 @@ class Listening:
         for account in self._listeners.keys() - wanted:
             self._listeners.pop(account).cancel()
         for account in wanted - self._listeners.keys():
-            task = self._listeners[account] = asyncio.create_task(self._listen(account))
+            listen = functools.partial(self._listen, account)
+            task = self._listeners[account] = keep_going("new mail", listen)
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 

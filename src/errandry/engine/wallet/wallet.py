@@ -18,6 +18,7 @@ from errandry.engine.wallet.cards import VirtualCards
 from errandry.engine.wallet.issuer import Access
 from errandry.engine.wallet.sources import Sources
 from errandry.ledger.ledger import Ledger, SideEvent
+from errandry.loops import keep_going
 from errandry.vault.client import Vault
 
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
@@ -91,7 +92,7 @@ class Wallet:
             if isinstance(event, VirtualCardEvent):
                 changed.set()
 
-        closing = asyncio.create_task(self._keep_time(changed))
+        closing = keep_going("virtual cards", lambda: self._keep_time(changed))
         try:
             with self._ledger.observing(observe):
                 yield

@@ -1,0 +1,32 @@
+"""Telling systemd how the daemon is doing, by the protocol of sd_notify(3)."""
+
+import asyncio
+import contextlib
+import os
+import socket
+from collections.abc import Mapping
+
+
+class Systemd:
+    """Without NOTIFY_SOCKET it does nothing."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        address, limit = env.get("NOTIFY_SOCKET", ""), env.get("WATCHDOG_USEC", "")
+        self.listens = address.startswith(("/", "@"))
+        self._address = f"\0{address[1:]}" if address.startswith("@") else address
+        ours = env.get("WATCHDOG_PID", "") in ("", str(os.getpid()))
+        self._patience = int(limit) / 1e6 if ours and limit.isdecimal() else 0
+
+    def say(self, *words: str) -> None:
+        if self.listens:
+            with (
+                contextlib.suppress(OSError),
+                socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as s,
+            ):
+                s.sendto("\n".join(words).encode(), socket.MSG_DONTWAIT, self._address)
+
+    async def feed_the_watchdog(self) -> None:
+        """It shows only that the event loop turns. A restart would not mend a full disk."""
+        while self.listens and self._patience:
+            self.say("WATCHDOG=1")
+            await asyncio.sleep(self._patience / 3)
