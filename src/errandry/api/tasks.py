@@ -251,6 +251,7 @@ class Tasks:
     async def undo(self, op: str) -> s.TaskView:
         """Take back an operation whose receipt offers it."""
         task = self._ledger.task(task_of(op))
+        self._refuse_if_pruned(task.id)
         done = task.receipts.get(op)
         if done is None or not any(x.can_undo for x in self.show(task.id).receipts if x.op == op):
             raise Conflict(f"Operation {op!r} cannot be undone. A receipt says when one can.")
@@ -269,6 +270,7 @@ class Tasks:
 
     async def undo_all(self, task: str) -> s.TaskView:
         """Take back all that a task did and that can be undone, the latest first."""
+        self._refuse_if_pruned(task)
         receipts = [receipt for receipt in self.show(task).receipts if receipt.can_undo]
         if not receipts:
             raise Conflict(f"Task {task} has done nothing that can be undone.")
@@ -282,6 +284,10 @@ class Tasks:
             count = f"{len(receipts) - len(problems)} of {len(receipts)} were undone."
             raise Conflict("\n".join([count, *problems]))
         return self.show(task)
+
+    def _refuse_if_pruned(self, task: str) -> None:
+        if self._ledger.task(task).pruned:
+            raise Conflict(f"Task {task} was pruned, so nothing of it can be undone.")
 
     def _recent(self, chat: str | None) -> list[str]:
         """A chat's latest finished turns, oldest first. Older ones drop out, with their labels."""

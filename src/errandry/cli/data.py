@@ -53,6 +53,10 @@ def verify(session: Session, against: str, as_json: bool) -> None:
         click.echo(f"The log is whole: {_count(verdict.events, 'event')}.{erased}")
         if verdict.matches:
             click.echo(f"Up to position {against.partition(':')[0]}, it is what it was.")
+        if verdict.reworded:
+            click.echo(
+                f"But forgetting has since changed words in {_count(verdict.reworded, 'event')}."
+            )
         click.echo(
             f"Digest: {verdict.digest}\nThe chains are not signed: whoever can write to the home"
             " could make them anew, or cut off\nthe latest events. To see that, keep the digest"

@@ -46,6 +46,9 @@ _WITNESSES = (
     ("calls", "'task/' || t.task", """CASE
         WHEN NOT EXISTS (SELECT 1 FROM events WHERE stream = 'task/' || t.task AND seq = t.seq)
             THEN 'event ' || t.seq || ' was counted as a model call, but is gone' END"""),
+    ("in_force", "t.stream", """CASE
+        WHEN NOT EXISTS (SELECT 1 FROM events WHERE stream = t.stream AND seq = t.seq)
+            THEN 'event ' || t.seq || ' is listed as in force, but is gone' END"""),
     ("events", "t.stream", f"""CASE
         WHEN t.seq != 1 OR t.stream NOT LIKE 'task/%' THEN NULL
         WHEN NOT EXISTS (SELECT 1 FROM tasks WHERE id = substr(t.stream, 6))
@@ -60,7 +63,8 @@ class Verdict(msgspec.Struct):
     """`digest` stands for the log up to a position, and no erasure of a body changes it.
 
     `erased` counts the bodies that are gone by forgetting or retention. `unnamed` counts the faults
-    beyond the MAX_NAMED in `faults`. `matches` is set if an earlier digest was checked.
+    beyond the MAX_NAMED in `faults`. `matches` is set if an earlier digest was checked, and
+    `reworded` then counts the bodies up to its position that forgetting has replaced since.
     """
 
     ok: bool = True
@@ -69,6 +73,7 @@ class Verdict(msgspec.Struct):
     erased: int = 0
     digest: str = ""
     matches: bool | None = None
+    reworded: int = 0
     faults: list[str] = []
     unnamed: int = 0
 
@@ -89,7 +94,7 @@ def verify(path: Path, against: str = "") -> Verdict:
     try:
         with log_file.opened(path) as db:
             tables = {name for (name,) in db.execute("SELECT name FROM sqlite_schema")}
-            reached = _Walk(db, verdict).through(int(against.partition(":")[0] or -1))
+            reached = _Walk(db, verdict, int(against.partition(":")[0] or -1)).through()
             for witness in (one for one in _WITNESSES if one[0] in tables):
                 _hear(db, verdict, *witness)
     except StorageError as error:
@@ -104,22 +109,22 @@ def verify(path: Path, against: str = "") -> Verdict:
 
 
 class _Walk:
-    def __init__(self, db: sqlite3.Connection, verdict: Verdict) -> None:
-        self._db, self._verdict, self._position = db, verdict, 0
+    def __init__(self, db: sqlite3.Connection, verdict: Verdict, noted: int) -> None:
+        self._db, self._verdict, self._noted, self._position = db, verdict, noted, 0
         self._digest, self._redactions_read = hashlib.sha256(), 0
-        db.execute("CREATE TEMP TABLE newer (stream, seq, hash, PRIMARY KEY (stream, seq))")
+        db.execute("CREATE TEMP TABLE newer (stream, seq, hash, told, PRIMARY KEY (stream, seq))")
         db.isolation_level = None
 
-    def through(self, noted: int) -> str:
-        """Check every row. Returns the digest at the position `noted`, if the log gets there."""
-        then = self._so_far() if noted == 0 else ""
+    def through(self) -> str:
+        """Check every row. Returns the digest at the noted position, if the log gets there."""
+        then = self._so_far() if self._noted == 0 else ""
         for position, *fields, before in self._rows():
             if position > self._position + 1:
                 self._verdict.blame(f"{_span(self._position + 1, position - 1)} gone from the log.")
-            self._check(Row(*fields), before)
             self._position = position
+            self._check(Row(*fields), before)
             self._digest.update(f"{position} {fields[-1]}\n".encode())
-            if position >= noted > 0 and not then:
+            if position >= self._noted > 0 and not then:
                 then = self._so_far()
         self._verdict.digest = self._so_far()
         return then
@@ -128,12 +133,12 @@ class _Walk:
         return f"{self._position}:{self._digest.hexdigest()[:32]}"
 
     def _rows(self) -> Iterator[Any]:
-        """It steps over what cannot be read."""
-        unreadable, end = 0, self._end()
+        """Where a page cannot be read, it goes a row at a time and steps over the damage."""
+        unreadable, size, end = 0, _PAGE, self._end()
         while unreadable < _MOST_UNREADABLE and (end is None or self._position + unreadable < end):
             start = self._position
             try:
-                for row in self._db.execute(_ROWS, (start + unreadable, _PAGE)):
+                for row in self._db.execute(_ROWS, (start + unreadable, size)):
                     if unreadable:
                         lost, self._position = self._position + 1, row[0] - 1
                         self._verdict.blame(f"{_span(lost, self._position)} damaged in the file.")
@@ -141,10 +146,11 @@ class _Walk:
                     yield row
                 if self._position == start:
                     break
+                size = _PAGE
             except sqlite3.DatabaseError as error:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
                     raise
-                unreadable += 1
+                unreadable, size = unreadable + (size == 1), 1
         if unreadable:
             self._verdict.blame(f"The file is damaged from position {self._position + 1} on.")
 
@@ -160,28 +166,32 @@ class _Walk:
         head = Head(row.seq - 1, before) if before and isinstance(row.seq, int) else Head()
         if not chain.follows(row, head):
             verdict.blame(f"{row.stream}: the chain breaks at event {row.seq}.")
-        elif row.body is not None:
-            if (found := chain.hash_of_body(row)) != row.body_hash and found != self._newer(row):
+        elif row.body is not None and (found := chain.hash_of_body(row)) != row.body_hash:
+            newer, told = self._newer(row)
+            if found == newer:
+                verdict.reworded += self._position <= self._noted < told
+            else:
                 verdict.blame(f"{row.stream}: the body of event {row.seq} was changed.")
-        elif row.body_hash:
+        elif row.body is None and row.body_hash:
             pruned = row.salt == chain.PRUNED_MARK and row.stream.startswith(("task/", "notice/"))
-            if pruned or self._newer(row) == "":
+            if pruned or self._newer(row)[0] == "":
                 verdict.erased += 1
             else:
                 verdict.blame(f"{row.stream}: the body of event {row.seq} is gone, unrecorded.")
 
-    def _newer(self, row: Row) -> str | None:
-        """The hash that forgetting last gave its body, as of the query that has brought the row."""
-        more = f"SELECT {', '.join(Row._fields)} FROM events WHERE stream = ? AND seq > ?"
+    def _newer(self, row: Row) -> tuple[str | None, int]:
+        """The hash that forgetting last gave its body, and the position of that record."""
+        more = f"SELECT position, {', '.join(Row._fields)} FROM events WHERE stream = ? AND seq > ?"
         with contextlib.suppress(sqlite3.DatabaseError):  # The walk comes to that damage too.
             since = chain.REDACTIONS, self._redactions_read
-            for record in map(Row._make, self._db.execute(f"{more} ORDER BY seq", since)):
-                self._redactions_read = record.seq
+            for told, *fields in self._db.execute(f"{more} ORDER BY seq", since):
+                self._redactions_read = (record := Row(*fields)).seq
                 with contextlib.suppress(ValueError, TypeError, ErrandryError):
                     if isinstance(event := chain.unseal(record), chain.Redacted):
-                        self._db.executemany("REPLACE INTO newer VALUES (?, ?, ?)", event.bodies)
-        known = self._db.execute("SELECT hash FROM newer WHERE stream = ? AND seq = ?", row[:2])
-        return next((str(found) for (found,) in known), None)
+                        bodies = ((*one, told) for one in event.bodies)
+                        self._db.executemany("REPLACE INTO newer VALUES (?, ?, ?, ?)", bodies)
+        known = "SELECT hash, told FROM newer WHERE stream = ? AND seq = ?"
+        return self._db.execute(known, row[:2]).fetchone() or (None, 0)
 
 
 def _hear(db: sqlite3.Connection, verdict: Verdict, table: str, stream: str, fault: str) -> None:

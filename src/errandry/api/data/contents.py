@@ -28,6 +28,11 @@ from errandry.ledger.ledger import Ledger
 _FOLDERS = ("folders", "tasks", "changes", "undo")
 # A topic's name lets anyone listen in, and the hash of a short pairing code can be guessed.
 _WITHHELD = ("channel/", "device/")
+_WITH_CALLS = """
+SELECT id FROM tasks WHERE EXISTS (
+    SELECT 1 FROM events WHERE stream = 'task/' || id AND envelope LIKE '{"kind":"proposed"%'
+) ORDER BY opened_at, id
+"""
 
 
 class Contents:
@@ -63,10 +68,8 @@ class Contents:
             file.write(layout.replace("$TIME", f"{moment(ledger.now()):%Y-%m-%d %H:%M} UTC"))
 
     def _events(self) -> Iterator[object]:
-        position = 0
-        while page := self._ledger.store.since(position):
-            yield from (_event(*one) for one in page)
-            position = page[-1][0]
+        query = f"SELECT position, {', '.join(Row._fields)} FROM events ORDER BY position"
+        return (_event(position, Row(*fields)) for position, *fields in self._rows(query))
 
     def _chats(self) -> None:
         query = "SELECT chat, id FROM tasks WHERE parent = '' ORDER BY opened_at, id"
@@ -85,7 +88,7 @@ class Contents:
             file.write("\ufeff")  # Or Excel takes it for another encoding.
             table = csv.writer(file, quoting=csv.QUOTE_ALL)
             table.writerow(chats.RECEIPT_COLUMNS)
-            for (task,) in self._rows("SELECT id FROM tasks ORDER BY opened_at, id"):
+            for (task,) in self._rows(_WITH_CALLS):
                 for row in chats.receipts(self._ledger, task, self._zone):
                     table.writerow(row)
                     self._made.receipts += 1

@@ -20,6 +20,7 @@ from errandry.engine.retention.needs import Needs
 from errandry.ledger.aging import Old, old_notices, old_tasks
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import StorageError
+from errandry.loops import keep_going
 
 DAY = 86400
 FIRST_ROUND_SECONDS = 600
@@ -59,7 +60,7 @@ class Retention:
         """Any host finishes what a crash has left. Only a `daemon` begins anything by itself."""
         left = self._clearing.begun()
         resuming = [asyncio.create_task(self._telling(self._resume))] if left else []
-        daily = [asyncio.create_task(self._every_day())] if daemon else []
+        daily = [keep_going("retention", self._every_day)] if daemon else []
         try:
             yield
         finally:
