@@ -87,10 +87,10 @@ class Sessions:
     async def forget(self, _: Sequence[str], tasks: Sequence[str]) -> None:
         """What was erased from these tasks may have been typed, and gone on to later turns."""
         chats = {task.chat for task in map(self._ledger.task, tasks) if task.browsed}
-        await self._memos.forget(chats, set(tasks))
         for session in list(self.open.values()):
-            if self._ledger.task(session.task_id).chat in chats:
-                await session.forget_typing()
+            if (task := self._ledger.task(session.task_id)).chat in chats:
+                await (self._close(session) if task.ending else session.forget_typing())
+        await self._memos.forget(chats, set(tasks) - self.open.keys())
 
     async def _make_ready(self, session: Session, page: bool, owner: bool) -> None:
         if session.alive and session.taken and not owner:
