@@ -105,6 +105,20 @@ def test_secrets_folders_grants_and_addresses_come_and_go(owner, device, tmp_pat
     expect(page.get_by_text("No grants yet")).to_be_visible()
     assert owner.api("GET", "/network") == []
 
+    in_chat = {"tool": "web_send", "lasts": "chat", "within": "main"}
+    for number in range(25):
+        owner.api("POST", "/grants", {**in_chat, "destination": f"https://a{number:02}.test"})
+    owner.api("POST", "/grants", grant)
+    rows = device.visit("/settings/grants").locator("#grants li")
+    expect(rows).to_have_count(25)
+    expect(rows.first).to_contain_text("shop.test")
+    page.get_by_role("link", name="1 more").click()
+    expect(rows).to_contain_text(["a24.test"])
+    press(page, "Revoke")
+    expect(rows).to_have_count(25)
+    for one in owner.api("GET", "/grants"):
+        owner.api("DELETE", f"/grants/{one['id']}")
+
 
 def test_a_fallback_is_tried_before_it_is_chosen(owner, device, servers):
     spare = servers(Model())

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Callable
 
 from errandry.api import shapes as s
 from errandry.api.views import card_views
@@ -88,7 +89,19 @@ class Cards:
 
     def grants(self) -> list[s.GrantView]:
         """List the grants in force."""
-        return grants_in_force(self._ledger)
+        return [grant_view(grant) for grant in grants_in_force(self._ledger)]
+
+    def count_grants(self) -> int:
+        return len(grants_in_force(self._ledger))
+
+    def grants_that(self, fit: Callable[[Grant], bool]) -> list[s.GrantView]:
+        return [grant_view(grant) for grant in grants_in_force(self._ledger) if fit(grant)]
+
+    def page_of_grants(self, skip: int, limit: int) -> list[s.GrantView]:
+        """Those for a chat come last, as they pile up and would hide the others."""
+        grants = grants_in_force(self._ledger)
+        grants.sort(key=lambda one: (one.lasts is Lasts.CHAT, one.scope.destination))
+        return [grant_view(grant) for grant in grants[skip : skip + limit]]
 
     def grant(self, body: s.NewGrant) -> s.GrantView:
         """Answer "ask" ahead of time."""
@@ -132,13 +145,13 @@ class Cards:
         scope = Scope(body.tool, effect, destination, account, frozenset(body.sources))
         grant = Grant(new_id(), scope, body.lasts, body.within, self._until(body.lasts, body.until))
         self._ledger.arrange(a.Granted(grant.id, grant))
-        return _view(grant)
+        return grant_view(grant)
 
     def revoke(self, grant: str) -> s.GrantView:
         """Revoke a grant. No call that has not yet started can use it."""
         if grant not in self._ledger.standing.grants:
             raise NotFound(f"There is no grant {grant!r}. `errandry grants` lists them.")
-        view = _view(self._ledger.standing.grants[grant])
+        view = grant_view(self._ledger.standing.grants[grant])
         self._ledger.arrange(a.GrantEnded(grant, "revoked"))
         return view
 
@@ -202,12 +215,12 @@ def _host_of(work: InExtension, named: str) -> str:
     return host
 
 
-def grants_in_force(ledger: Ledger) -> list[s.GrantView]:
+def grants_in_force(ledger: Ledger) -> list[Grant]:
     now, grants = ledger.now(), ledger.standing.grants.values()
-    return [_view(grant) for grant in grants if grant.until is None or now < grant.until]
+    return [grant for grant in grants if grant.until is None or now < grant.until]
 
 
-def _view(grant: Grant) -> s.GrantView:
+def grant_view(grant: Grant) -> s.GrantView:
     scope, until = grant.scope, s.moment(grant.until) if grant.until else None
     return s.GrantView(
         grant.id, scope.tool, scope.effect, scope.destination, scope.account,

@@ -39,7 +39,8 @@ class Registries:
     def granted(self) -> list[s.GrantView]:
         """The grants that are as wide as these."""
         wide = (_TOOL, Effect.VISIT, Lasts.ALWAYS, [ANY_SOURCE])
-        return [x for x in self._cards.grants() if (x.tool, x.effect, x.lasts, x.sources) == wide]
+        its = self._cards.grants_that(lambda grant: grant.scope.tool == _TOOL)
+        return [x for x in its if (x.tool, x.effect, x.lasts, x.sources) == wide]
 
     async def _origins(self) -> list[str]:
         """The tools are asked, as a distribution may have pointed them at a mirror."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, cast
 
-from errandry.api.cards import grants_in_force
+from errandry.api.cards import grant_view, grants_in_force
 from errandry.api.parsing import chosen_zone
 from errandry.api.routines import shapes as s
 from errandry.api.routines.edits import amended_by_owner, edited, typed_by_owner
@@ -227,7 +227,7 @@ class RoutineOperations:
         tied: dict[str, list[GrantView]] = defaultdict(list)
         for grant in grants_in_force(self._ledger):
             if grant.lasts is Lasts.TASK:
-                tied[grant.within].append(grant)
+                tied[grant.within].append(grant_view(grant))
         now, views = self._ledger.now(), []
         for one in routines:
             grants = [grant for key in sorted(one.lineage) for grant in tied[key]]

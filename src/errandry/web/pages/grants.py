@@ -1,6 +1,8 @@
 """What may happen without a card, in plain words, and which private addresses may be reached."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta
 
 from errandry.api.shapes import GrantView
 from errandry.core.errors import NotFound
@@ -8,6 +10,8 @@ from errandry.core.grants import ANY_SOURCE, Lasts
 from errandry.core.tool import Effect
 from errandry.web.page import App, Page
 from errandry.web.wording import source
+
+PAGE = 25
 
 # What each tool does, and the word that leads on to its destination.
 _DEEDS = {
@@ -39,11 +43,18 @@ class Told(NamedTuple):
     link: str
 
 
-def grants(app: App) -> Page:
+def grants(app: App, page: Annotated[int, Meta(ge=1, le=100_000)] = 1) -> Page:
     operations = app.operations
+    count = operations.cards.count_grants()
+    page = max(
+        1, min(page, -(-count // PAGE))
+    )  # The last one of a page may just have been revoked.
+    shown = operations.cards.page_of_grants((page - 1) * PAGE, PAGE)
     return Page(
         "settings/grants.html",
-        grants=[Told(x, deed(x), data(x), *_span(app, x)) for x in operations.cards.grants()],
+        grants=[Told(x, deed(x), data(x), *_span(app, x)) for x in shown],
+        page=page,
+        more=max(0, count - page * PAGE),
         addresses=operations.setup.addresses(),
         registries=operations.registries.granted(),
     )
