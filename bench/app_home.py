@@ -46,10 +46,10 @@ WATCH, SCHEDULE, GOAL, TASK, CHAT, ACCOUNT = (
 )
 NOTE, PAGE = "w0a0", "page"  # The page gets new versions every week.
 
-_WORDS = """school trip parents rental dentist invoice flight hotel garden birthday broadband
+WORDS = """school trip parents rental dentist invoice flight hotel garden birthday broadband
     insurance recipe train tickets library refund meeting holiday plumber compare summary""".split()  # noqa: SIM905
 _MAIL = Labels(frozenset({ACCOUNT}), untrusted=True)
-_ERRANDS, _NOTICES, _PROGRESS, _WATCHES, _CARDS = 66, 30, 52, 2, 2
+ERRANDS, _NOTICES, _PROGRESS, _WATCHES, _CARDS = 66, 30, 52, 2, 2
 _NOTES, _REVISIONS, _MEMORIES = 25, 9, 35
 
 
@@ -71,6 +71,9 @@ class Life:
             for _ in range(left):
                 self.now += 20
                 self.ledger.arrange(self.check())
+        self.rest()
+
+    def rest(self):
         for routine in self.ledger.routines.all():
             look = Look(self.end, self.end, self.end + DAY)
             self.ledger.routines.jot(replace(routine, look=look))
@@ -96,34 +99,37 @@ class Life:
         )
 
     def week(self, week, first):
-        for number in range(_ERRANDS):
-            self.now += 9000
-            task, rare = f"w{week}e{number}", f" {RARE}" * (first and number < 3)
-            chat = "main" if number % 3 == 2 else f"w{week}c{number}"
-            waits = not week and number >= _ERRANDS - _CARDS
-            steps = self.sending(task, waits) if waits or number % 10 == 0 else []
-            steps = steps or (self.reading(task) if number % 10 == 5 else [])
-            self.errand(task, chat, f"Please see to the {self.text(8)}{rare}", steps, waits)
-            self.ledger.arrange(*(self.check() for _ in range(2)))
-            if number < _NOTICES:
-                key, words = f"w{week}n{number}", n.Words("The price fell.", self.text(12))
-                news = n.Queued(key, "main", "news", routine=WATCH, body=words)
-                self.ledger.arrange(news, *[n.Seen(key)] * (bool(week) or number < _NOTICES - 5))
-            if number % 8 == 7:
-                self.errand(f"{task}r", "main", "Sum up my day.", [], routine=SCHEDULE)
-                self.ledger.arrange(
-                    r.RunStarted(SCHEDULE, f"{task}r"),
-                    r.RunEnded(SCHEDULE, f"{task}r", "completed"),
-                )
-            if number < _PROGRESS:
-                self.ledger.arrange(g.Progressed(GOAL, "owner", body=g.Progress(self.text(10))))
-            if number < _MEMORIES:
-                fact = Fact(self.text(12))
-                self.ledger.arrange(Remembered(f"w{week}m{number}", task=task, body=fact))
-            if number < _NOTES:
-                self.publish(f"w{week}a{number}", 1, "markdown", task, on_disk=not week)
-            if number < _REVISIONS:
-                self.publish(PAGE, next(self.revisions), "page", task, on_disk=not week)
+        for number in range(ERRANDS):
+            self.turn(week, number, first)
+
+    def turn(self, week, number, first):
+        self.now += 9000
+        task, rare = f"w{week}e{number}", f" {RARE}" * (first and number < 3)
+        chat = "main" if number % 3 == 2 else f"w{week}c{number}"
+        waits = not week and number >= ERRANDS - _CARDS
+        steps = self.sending(task, waits) if waits or number % 10 == 0 else []
+        steps = steps or (self.reading(task) if number % 10 == 5 else [])
+        self.errand(task, chat, f"Please see to the {self.text(8)}{rare}", steps, waits)
+        self.ledger.arrange(*(self.check() for _ in range(2)))
+        if number < _NOTICES:
+            key, words = f"w{week}n{number}", n.Words("The price fell.", self.text(12))
+            news = n.Queued(key, "main", "news", routine=WATCH, body=words)
+            self.ledger.arrange(news, *[n.Seen(key)] * (bool(week) or number < _NOTICES - 5))
+        if number % 8 == 7:
+            self.errand(f"{task}r", "main", "Sum up my day.", [], routine=SCHEDULE)
+            self.ledger.arrange(
+                r.RunStarted(SCHEDULE, f"{task}r"),
+                r.RunEnded(SCHEDULE, f"{task}r", "completed"),
+            )
+        if number < _PROGRESS:
+            self.ledger.arrange(g.Progressed(GOAL, "owner", body=g.Progress(self.text(10))))
+        if number < _MEMORIES:
+            fact = Fact(self.text(12))
+            self.ledger.arrange(Remembered(f"w{week}m{number}", task=task, body=fact))
+        if number < _NOTES:
+            self.publish(f"w{week}a{number}", 1, "markdown", task, on_disk=not week)
+        if number < _REVISIONS:
+            self.publish(PAGE, next(self.revisions), "page", task, on_disk=not week)
 
     def publish(self, key, number, kind, task, on_disk):
         text = "\n\n".join(self.text(30) for _ in range(10))
@@ -144,7 +150,7 @@ class Life:
         self.ledger.open(task, opened, *steps, *ending)
 
     def reading(self, task):
-        urls = [f"https://{self.dice.choice(_WORDS)}.test/{k}" for k in range(3)]
+        urls = [f"https://{self.dice.choice(WORDS)}.test/{k}" for k in range(3)]
         return [
             event
             for k, url in enumerate(urls, start=1)
@@ -190,7 +196,7 @@ class Life:
         return r.Checked(f"watch{int(self.dice.random() < 0.1)}", UNTRUSTED, found)
 
     def text(self, words):
-        return " ".join(self.dice.choices(_WORDS, k=words))
+        return " ".join(self.dice.choices(WORDS, k=words))
 
 
 def build(home, events, site):

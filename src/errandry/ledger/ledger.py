@@ -312,7 +312,8 @@ class Ledger:
         for event in also:
             if isinstance(event, a.StandingEvent):
                 stream = stream_of(event)
-                head = heads.get(stream) or self._heads.get(stream) or _head(self.store.last(stream))
+                known = heads.get(stream) or self._heads.get(stream)
+                head = known or _head(self.store.last(stream))
                 rows.append(chain.seal(stream, head, at, event))
                 heads[stream] = Head(rows[-1].seq, rows[-1].hash)
             else:
