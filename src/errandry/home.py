@@ -71,6 +71,11 @@ class Home:
         return self.path / "uploads"
 
     @property
+    def recipients(self) -> Path:
+        """The age keys that a backup is made for, unless others are named."""
+        return self.path / "backup-recipients.txt"
+
+    @property
     def log(self) -> Path:
         return self.path / "errandry.log"
 

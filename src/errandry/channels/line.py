@@ -9,7 +9,7 @@ message may hold the secret.
 """
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, runtime_checkable
 
 from errandry.cell.launch import Sandbox
@@ -121,7 +121,8 @@ class Heard:
     `about` is the ref of the message that it replies to, answers or has `seen`. A `choice` comes
     with the `seal` of that message. `quoted` is forwarded text, and not the sender's words.
     A place is `private` if only the sender and Errandry are in it. `unsupported` names a sort of
-    message that the line cannot pass on, such as a sticker.
+    message that the line cannot pass on, such as a sticker. `at` is the server's time of it, if
+    that is known.
     """
 
     key: str
@@ -136,6 +137,7 @@ class Heard:
     seal: str = ""
     seen: bool = False
     unsupported: str = ""
+    at: float = field(default=0, compare=False)
 
 
 class Line(Protocol):

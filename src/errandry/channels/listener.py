@@ -116,6 +116,8 @@ class Listener:
         if heard.seen:
             self._conversation.see(channel, heard)
             return
+        if 0 < heard.at < channel.deaf_until:
+            return
         mark = mark_of(channel, heard)
         if mark in channel.heeded and mark not in self._owed:
             return

@@ -221,7 +221,8 @@ class Matrix:
     async def _reaction(self, place: str, event: Event) -> Heard:
         """A thumb on a card is a choice. Any other reaction shows that a message was seen."""
         relation = event.relation
-        heard = Heard(event.event_id, event.sender, place, about=relation.event_id)
+        at = event.origin_server_ts / 1000
+        heard = Heard(event.event_id, event.sender, place, about=relation.event_id, at=at)
         choice = choice_of(relation.key) if relation.rel_type == "m.annotation" else None
         if choice and (card := await self._card(place, relation.event_id)):
             return replace(heard, choice=choice, seal=card.content.seal)

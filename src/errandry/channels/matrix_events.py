@@ -60,6 +60,7 @@ class Event(Struct, frozen=True):
     sender: str
     event_id: str
     content: Content
+    origin_server_ts: int = 0
 
     @property
     def relation(self) -> Relation:
@@ -173,7 +174,9 @@ def message_in(event: Event, place: str) -> Heard | None:
     text = _FALLBACK.sub("", content.body) if about else content.body
     if relation.rel_type == "m.thread" and (relation.is_falling_back or not about):
         about = relation.event_id
-    heard = Heard(event.event_id, event.sender, place, about=about)
+    heard = Heard(
+        event.event_id, event.sender, place, about=about, at=event.origin_server_ts / 1000
+    )
     if content.msgtype in ("m.text", "m.emote"):
         return replace(heard, text=text)
     if content.msgtype == "m.location":

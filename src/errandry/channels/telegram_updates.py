@@ -174,6 +174,7 @@ def _said(message: Message, sender: User) -> Heard:
         attached,
         str(message.reply_to_message.message_id) if message.reply_to_message else "",
         unsupported="" if text or quoted or attached else "kind of message",
+        at=message.date,
     )
 
 

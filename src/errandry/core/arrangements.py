@@ -17,7 +17,7 @@ class Granted(Event, frozen=True, tag="granted"):
 
 class GrantEnded(Event, frozen=True, tag="grant_ended"):
     grant: str
-    why: Literal["revoked", "used", "task ended"]
+    why: Literal["revoked", "used", "task ended", "restored"]
 
 
 class AddressSet(Event, frozen=True, tag="address_set"):

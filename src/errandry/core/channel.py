@@ -76,7 +76,15 @@ class Removed(Event, frozen=True, tag="channel_removed"):
     id: str
 
 
-ChannelEvent = Added | CodeIssued | Paired | Heeded | ChatBegun | Broke | Recovered | Removed
+class Rewound(Event, frozen=True, tag="channel_rewound"):
+    """The home was restored. The old one may have heeded any message from before this."""
+
+    id: str
+
+
+ChannelEvent = (
+    Added | CodeIssued | Paired | Heeded | ChatBegun | Broke | Recovered | Removed | Rewound
+)
 
 
 class Code(Struct, frozen=True, omit_defaults=True):
@@ -114,6 +122,7 @@ class Channel(Struct, frozen=True, omit_defaults=True):
     failing: tuple[Side, ...] = ()
     pulse: Pulse = Pulse()
     swept: bool = False
+    deaf_until: int = 0
 
     @classmethod
     def begin(cls, at: float, event: ChannelEvent) -> Self:
@@ -164,5 +173,7 @@ class Channel(Struct, frozen=True, omit_defaults=True):
                 return self if failing == self.failing else replace(self, failing=failing)
             case Removed():
                 return replace(self, status="removed", code=None, heeded=(), failing=())
+            case Rewound():
+                return replace(self, deaf_until=int(at))
             case _:
                 assert_never(event)

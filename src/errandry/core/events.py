@@ -158,6 +158,10 @@ class Released(Event, frozen=True, tag="released"):
     pass
 
 
+class Rewound(Event, frozen=True, tag="task_rewound"):
+    """The home was restored. The old one may have done what this task goes on to do."""
+
+
 class Asked(Event, frozen=True, tag="asked"):
     body: str | None = None
 
@@ -383,15 +387,28 @@ class LookedUp(Event, frozen=True, tag="looked_up"):
     body: str | None = None
 
 
+class Doubted(Event, frozen=True, tag="doubted"):
+    """The home was restored while it was open. No approval counts, and marks may be missing."""
+
+    op: str
+
+
+class Traced(Event, frozen=True, tag="traced"):
+    """A doubted call that has not started here was looked up, and perhaps `found` done."""
+
+    op: str
+    found: bool = False
+
+
 OpEvent = (
     Previewed | Decided | Approved | Declined | Started | Marked | Deferred | Detached | Done
-    | Failed | Lost | LookedUp | Edited
+    | Failed | Lost | LookedUp | Edited | Doubted | Traced
 )  # fmt: skip
 TaskEvent = (
     Opened | OwnerSaid | Noted | Replied | ModelFailed | Postponed | Woke | Asked | Labelled
     | Unanswered | Delegated | Mirrored | CalledOff | Returned | Supplied | Compacted | Hooked
     | Limited | ToolsLoaded | Resumed | StopRequested | Ended | Proposed | CardOpened | Reminded
-    | Held | Released | Browsed | Pruned | OpEvent
+    | Held | Released | Rewound | Browsed | Pruned | OpEvent
 )  # fmt: skip
 ModelCall = Replied | Compacted
 

@@ -4,6 +4,9 @@ proposed -> allowed | asked -> approved -> started -> done | failed | unknown
 asked    -> proposed, if the owner edits it
 unknown  -> done | repeatable -> started again | unsure, and the owner decides
 started  -> repeatable, if a connector is held up before it has marked anything
+
+A restore takes an approval back, and makes unknown whatever has started. What has not is looked
+up too, and is unknown on its way to done if the old home is found to have done it.
 """
 
 from dataclasses import dataclass
@@ -37,15 +40,28 @@ OPERATION_MOVES: dict[Phase, dict[str, Phase]] = {
         "ask": Phase.ASKED,
         "deny": Phase.DENIED,
         "fail": Phase.FAILED,
+        "rewind": Phase.PROPOSED,
+        "miss": Phase.PROPOSED,
+        "find": Phase.UNKNOWN,
     },
-    Phase.ALLOWED: {"start": Phase.STARTED, "fail": Phase.FAILED},
+    Phase.ALLOWED: {"start": Phase.STARTED, "fail": Phase.FAILED, "rewind": Phase.PROPOSED},
     Phase.ASKED: {
         "approve": Phase.APPROVED,
         "decline": Phase.DENIED,
         "edit": Phase.PROPOSED,
         "fail": Phase.FAILED,
+        "rewind": Phase.ASKED,
+        "miss": Phase.ASKED,
+        "find": Phase.UNKNOWN,
     },
-    Phase.APPROVED: {"start": Phase.STARTED, "deny": Phase.DENIED, "fail": Phase.FAILED},
+    Phase.APPROVED: {
+        "start": Phase.STARTED,
+        "deny": Phase.DENIED,
+        "fail": Phase.FAILED,
+        "rewind": Phase.ASKED,
+        "miss": Phase.APPROVED,
+        "find": Phase.UNKNOWN,
+    },
     Phase.STARTED: {
         "detach": Phase.STARTED,
         "mark": Phase.STARTED,
@@ -53,6 +69,7 @@ OPERATION_MOVES: dict[Phase, dict[str, Phase]] = {
         "finish": Phase.DONE,
         "fail": Phase.FAILED,
         "lose": Phase.UNKNOWN,
+        "rewind": Phase.UNKNOWN,
     },
     Phase.UNKNOWN: {
         "defer": Phase.UNKNOWN,
@@ -60,8 +77,14 @@ OPERATION_MOVES: dict[Phase, dict[str, Phase]] = {
         "fail": Phase.FAILED,
         "clear": Phase.REPEATABLE,
         "doubt": Phase.UNSURE,
+        "rewind": Phase.UNKNOWN,
     },
-    Phase.REPEATABLE: {"start": Phase.STARTED, "doubt": Phase.UNSURE, "fail": Phase.FAILED},
+    Phase.REPEATABLE: {
+        "start": Phase.STARTED,
+        "doubt": Phase.UNSURE,
+        "fail": Phase.FAILED,
+        "rewind": Phase.UNKNOWN,
+    },
     Phase.UNSURE: {"finish": Phase.DONE, "fail": Phase.FAILED},
     Phase.DENIED: {},
     Phase.DONE: {},
@@ -80,6 +103,7 @@ _MOVES: dict[type, str] = {
     e.Done: "finish",
     e.Failed: "fail",
     e.Lost: "lose",
+    e.Doubted: "rewind",
 }
 _QUEUED = (Phase.PROPOSED, Phase.ALLOWED, Phase.ASKED, Phase.APPROVED, Phase.REPEATABLE)
 _IN_DOUBT = (Phase.UNKNOWN, Phase.UNSURE)
@@ -103,6 +127,8 @@ class Operation:
     marked: bool = False
     overtaken: bool = False  # the owner has spoken since it was proposed
     unsettled: bool = False  # an earlier start may have changed the world
+    doubted: bool = False  # the home that this one was restored from may have done it
+    untraced: bool = False  # and that is to be looked up before anything else
     expires_at: float | None = None  # that of its card
     deadline: float | None = None  # set once it runs in the background
     reads: tuple[str, ...] = ()
@@ -129,7 +155,8 @@ class Operation:
         """The record that it will not be started. What may be half done, the owner settles."""
         if self.in_doubt:
             return e.LookedUp(self.id, body=why)
-        return e.Failed(self.id, body=e.Report(why))
+        maybe = " The home that this one was restored from may have done it." * self.doubted
+        return e.Failed(self.id, body=e.Report(why + maybe))
 
 
 def move_of(event: e.OpEvent) -> str:
@@ -137,4 +164,6 @@ def move_of(event: e.OpEvent) -> str:
         return event.verdict
     if isinstance(event, e.LookedUp):
         return "clear" if event.repeat else "doubt"
+    if isinstance(event, e.Traced):
+        return "find" if event.found else "miss"
     return _MOVES[type(event)]

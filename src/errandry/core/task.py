@@ -89,6 +89,7 @@ class Task:
     stopping: bool = False
     asking: bool = False
     held: bool = False
+    rewound: bool = False
     pruned: bool = False
     deferred: e.Deferred | None = None
 
@@ -226,7 +227,8 @@ class Task:
 
     @property
     def to_look_up(self) -> list[Operation]:
-        return [op for op in self.in_phase(Phase.UNKNOWN) if op.by == "owner" or not self.deferred]
+        lost = [op for op in self.in_phase(Phase.UNKNOWN) if op.by == "owner" or not self.deferred]
+        return lost + [op for op in self.ops.values() if op.untraced and op.unstarted]
 
     def paid(self, besides: str = "") -> tuple[Money, ...]:
         """Amounts that were paid, or may have been."""
@@ -287,6 +289,8 @@ class Task:
                 self.postponed, self.retry_at, self.deferred = False, None, None
             case e.Held() | e.Released():
                 self.held = isinstance(event, e.Held)
+            case e.Rewound():
+                self.rewound = True
             case e.Asked():
                 self.asking = True
             case e.Labelled():
@@ -395,7 +399,13 @@ class Task:
                 self.deferred, op.setbacks = event, op.setbacks + (not event.login)
             case e.Approved() | e.Decided(spends=True):
                 op.approved = True
+                op.untraced = op.doubted and op.by != "command"  # The old home may still be up.
+            case e.Doubted():
+                op.doubted, op.approved, op.untraced = True, False, op.by != "command"
+            case e.Traced():
+                op.untraced, op.starts = False, op.starts + event.found
             case e.Started():
+                op.doubted = op.untraced = False
                 op.starts, op.reads, op.writes = op.starts + 1, event.reads, event.writes
                 op.parent = event.under or op.parent
             case e.LookedUp():
@@ -406,7 +416,7 @@ class Task:
                 self.labels |= event.labels
                 if isinstance(event, e.Done) and event.made:
                     self.made.update([event.made])
-        if was is Phase.ASKED:
+        if was is Phase.ASKED and op.phase is not Phase.ASKED:
             self.heard = self.seq + 1 if op.by == "command" else self.heard
             asked = {other.id for other in self.in_phase(Phase.ASKED)}
             self.cards = {k: card for k, card in self.cards.items() if asked & set(card.ops)}

@@ -22,6 +22,10 @@ FORGOTTEN = "[forgotten]"
 MAX_INPUTS = 100
 _INPUT_CHARS = 200
 _EDIT_CHARS = 4000
+_REWOUND = (
+    "Errandry was restored from a backup. Before that, the next steps may have been done already,"
+    " with no record here. Where you can, look before you send or change anything."
+)
 _EDITED = (
     "The owner edited your call before deciding on it. Its result is that of their version, so"
     " report theirs and not yours. These parts now read:"
@@ -208,6 +212,8 @@ class Transcript:
             case e.Noted():
                 self.since_warning = 0 if event.warning else self.since_warning
                 self._inbox.append((seq, Note(event.body or FORGOTTEN)))
+            case e.Rewound():
+                self._inbox.append((seq, Note(_REWOUND)))
             case e.Supplied() if event.body:
                 self._inbox.append((seq, replace(event.body, lasting=True, aside=True)))
             case e.Replied():

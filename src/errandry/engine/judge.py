@@ -25,6 +25,7 @@ from errandry.sentinel.decide import Case, Decision, Target, decide
 from errandry.sentinel.policy import Policy
 
 REMIND_SECONDS = 86400
+REWOUND = "This home was restored from a backup, and the old one may have done this since. Check."
 
 _SITE_CARD = (
     "A yes lets this task open, type, sign in and take steps on {}. A final submit or a payment"
@@ -113,7 +114,12 @@ class Judge:
         )
         routine = self._ledger.routines.find(task.routine) if task.routine else None
         lineage = {task.id, task.root, *(routine.lineage if routine else ())}
-        decision = decide(self._policy(), case, self._grants(lineage, task.chat) if granted else ())
+        rewound = bool(case.effect and case.effect.lasting) and self._is_rewound(task)
+        grants = self._grants(lineage, task.chat) if granted and not rewound else ()
+        decision = decide(self._policy(), case, grants)
+        if rewound and decision.verdict != "deny":
+            reason = REWOUND + f" {decision.reason}" * (decision.verdict == "ask")
+            decision = Decision("ask", "restored", reason, offers=(Lasts.ONCE,))
         if task.only and (case.tool not in task.only or decision.verdict == "ask"):
             return Decision("deny", "confined", f"This run can use only: {', '.join(task.only)}.")
         return decision
@@ -146,6 +152,9 @@ class Judge:
             return []
         goals = {grant.within for grant in standing.grants.values() if served_goal(grant.within)}
         return standing.grants_within(*(key for key in goals if action.steers in (key, ANY_GOAL)))
+
+    def _is_rewound(self, task: Task) -> bool:
+        return task.rewound or self._ledger.task(task.root).rewound
 
     def _grants(self, lineage: set[str], chat: str) -> list[Grant]:
         now, grants = self._ledger.now(), self._ledger.standing.grants.values()

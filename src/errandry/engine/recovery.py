@@ -5,6 +5,8 @@ lasting effect becomes unknown, until a lookup or the owner says. A connector ma
 before it changes anything, so one that has left no mark is tried again.
 """
 
+import contextlib
+
 from errandry.core import events as e
 from errandry.core.errors import ErrandryError
 from errandry.core.operation import Operation
@@ -18,6 +20,10 @@ from errandry.engine.folders import Folders
 from errandry.ledger.ledger import Ledger
 
 MAX_STARTS = 3
+_NOT_TRACED = (
+    "It had begun when the backup was made, and the old home may have finished it. No sign of"
+    " that was found, which proves nothing."
+)
 
 
 class Recovery:
@@ -57,6 +63,9 @@ class Recovery:
 
         After the `last` lookup there is neither a repeat nor another try.
         """
+        if op.doubted:
+            await self._trace(task, op)
+            return
         finding = Finding("unsure", "There is no way to look it up.")
         tool, patient = self._catalog.tools.get(op.tool), self._in_account(op) and op.by != "owner"
         spent = setbacks.out_of_tries(op) if patient else op.starts >= MAX_STARTS
@@ -90,6 +99,33 @@ class Recovery:
         else:
             repeat, unsent = finding.verdict != "unsure" and not spent, finding.verdict == "unsent"
             self._ledger.record(task.id, e.LookedUp(op.id, repeat, unsent, finding.evidence))
+
+    async def _trace(self, task: Task, op: Operation) -> None:
+        """After a restore, the marks may stop short of what was done. So only a find counts."""
+        unstarted, finding = op.unstarted, None
+        with contextlib.suppress(ErrandryError):
+            finding = await self._look_for(task, op)
+        found = finding if finding and finding.verdict == "happened" else None
+        events: list[e.TaskEvent] = [e.Traced(op.id, found is not None)] * unstarted
+        if found:
+            report = e.Report(f"It happened before the restore. {found.evidence}")
+            events.append(e.Done(op.id, body=report))
+        elif not unstarted:
+            events.append(e.LookedUp(op.id, body=_NOT_TRACED))
+        self._ledger.record(task.id, *events)
+
+    async def _look_for(self, task: Task, op: Operation) -> Finding | None:
+        tool, transcript = self._catalog.tools.get(op.tool), self._ledger.transcript(task.id)
+        if tool is None or op.by == "owner":
+            return None
+        if isinstance(tool.work, InBrowser | FromPage):
+            return await self._browsing.look_up(op) if op.starts else None
+        if not (isinstance(tool.work, InCell) and tool.work.lookup):
+            return None
+        call = self._catalog.stored(op, transcript)
+        plan = self._folders.mounted(task, op, call, looking=True).plan()
+        # A last lookup takes any part of a change as done, which it is only if the call has begun.
+        return await self._callouts.look_up(tool.work.lookup, op, call, plan, last=op.marked)
 
     def _in_account(self, op: Operation) -> bool:
         tool = self._catalog.tools.get(op.tool)

@@ -80,6 +80,10 @@ def entry(seq: int, at: float, event: r.RoutineEvent, zone: str) -> s.Entry:
             shown.task = event.parent
         case r.Changed():
             shown.kind = "changed"
+        case r.Rewound():
+            shown.kind, shown.text = "changed", "The home was restored from a backup."
+        case r.CaughtUp():
+            shown.kind, shown.text = "changed", "It has caught up after the restore."
         case r.Paused():
             shown.kind = "paused"
         case r.Resumed():

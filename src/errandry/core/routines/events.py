@@ -141,7 +141,19 @@ class RunEnded(Event, frozen=True, tag="run_ended"):
     paid: tuple[Money, ...] = ()
 
 
+class Rewound(Event, frozen=True, tag="routine_rewound"):
+    """The home was restored. The old one may have acted on its slots and its news since."""
+
+    id: str
+
+
+class CaughtUp(Event, frozen=True, tag="routine_caught_up"):
+    """All that the old home can have seen has been passed over."""
+
+    id: str
+
+
 RoutineEvent = (
     Made | Changed | Paused | Resumed | Ended | SlotClaimed | SlotsMissed | Checked | CheckFailed
-    | Received | RunStarted | RunEnded
+    | Received | RunStarted | RunEnded | Rewound | CaughtUp
 )  # fmt: skip

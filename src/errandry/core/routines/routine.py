@@ -65,6 +65,11 @@ class Routine(Struct, frozen=True, omit_defaults=True):
     paid: dict[str, tuple[Money, ...]] = {}
     acted_at: float | None = None
 
+    # After a restore. While it is `behind`, nothing sets it off. If it has `skipped` a slot, its
+    # next run may find work that a run in the old home has done.
+    behind: bool = False
+    skipped: bool = False
+
     @classmethod
     def begin(cls, at: float, event: r.RoutineEvent) -> Self:
         if not isinstance(event, r.Made):
@@ -104,7 +109,7 @@ class Routine(Struct, frozen=True, omit_defaults=True):
         if len(self.pending) >= MAX_PENDING:
             return None
         if self.terms.kind == "schedule":
-            return self.next_slot or 0
+            return 0 if self.behind else self.next_slot or 0
         return self.look.next_at if self.terms.probe else None
 
     def after(self, at: float, event: r.RoutineEvent) -> Self:
@@ -140,14 +145,24 @@ class Routine(Struct, frozen=True, omit_defaults=True):
                 return heard._with_news(at, (event.body,) if event.body else ())
             case r.RunStarted():
                 runs, pending = (*self.runs, event.task), self.pending[event.takes :]
-                return replace(self, runs=runs, pending=pending, acted_at=at)
+                return replace(self, runs=runs, pending=pending, acted_at=at, skipped=False)
             case r.RunEnded():
                 failed_runs = self.failed_runs + 1 if event.state == "failed" else 0
                 runs = tuple(task for task in self.runs if task != event.task)
                 paid = self.paid | ({event.task: event.paid} if event.paid else {})
                 return replace(self, runs=runs, failed_runs=failed_runs, paid=paid)
+            case r.Rewound():
+                behind = self.terms.kind == "schedule" or self.terms.probe is not None
+                return replace(self._skipping(at), behind=behind, pending=())
+            case r.CaughtUp():
+                now = self._skipping(at) if self.terms.kind == "schedule" else self
+                return replace(now, behind=False)
             case _:
                 assert_never(event)
+
+    def _skipping(self, at: float) -> Self:
+        passed = self.next_slot is not None and self.next_slot <= at
+        return replace(self._counting_from(at), skipped=self.skipped or passed)
 
     def _counting_from(self, at: float) -> Self:
         through, timing = max(at, self.through), self.terms.timing
@@ -193,7 +208,7 @@ class Routine(Struct, frozen=True, omit_defaults=True):
         )._with_news(at, found.news)
 
     def _with_news(self, at: float, news: tuple[str, ...]) -> Self:
-        if not news:
+        if not news or self.behind:
             return self
         if self.terms.errand:
             return replace(self, pending=self.pending + news)

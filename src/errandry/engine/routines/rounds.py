@@ -17,7 +17,7 @@ from errandry.core.routines.routine import MAX_OPEN_RUNS, MAX_PENDING, Routine
 from errandry.core.task import State
 from errandry.core.timing import Timing
 from errandry.engine.pausing import is_paused, refuse_if_paused
-from errandry.engine.routines import telling, watching
+from errandry.engine.routines import catching_up, telling, watching
 from errandry.engine.routines.checks import Checks, Outcome
 from errandry.engine.routines.making import Routines
 from errandry.engine.routines.rendering import needs_browser
@@ -54,6 +54,9 @@ class Rounds:
             return False
         if routine.pending and routine.can_run:
             self._runs.start(routine)
+        elif routine.terms.kind == "schedule" and routine.behind:
+            zone = zone_of(self._ledger.standing.settings)
+            self._ledger.arrange(*catching_up.at_last(routine, now, zone))
         elif routine.terms.kind == "schedule":
             await self._take_slot(routine, slots.due(routine, now))
         elif timing and _is_over(timing, routine.look.at, now):

@@ -66,9 +66,10 @@ class Runs:
             only=brief.tools * brief.only,
         )
         loaded = [e.ToolsLoaded(brief.tools)] * bool(brief.tools)
+        rewound = [e.Rewound()] * routine.skipped
         started = r.RunStarted(routine.id, task_id, len(news))
         cued = self._catalog.cued(terms.errand, in_run=True)
-        self._ledger.open(task_id, opened, *loaded, *cued, also=[*also, started])
+        self._ledger.open(task_id, opened, *rewound, *loaded, *cued, also=[*also, started])
         return task_id
 
     def _renew(self, routine: Routine, also: Sequence[SideEvent]) -> str:

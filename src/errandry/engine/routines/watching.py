@@ -8,7 +8,7 @@ from errandry.core.routines import events as r
 from errandry.core.routines import reading as limits
 from errandry.core.routines.reading import Reading, differs, news
 from errandry.core.routines.routine import FAILURES_TO_TELL, Look, Routine
-from errandry.engine.routines import telling
+from errandry.engine.routines import catching_up, telling
 from errandry.engine.routines.checks import Outcome
 from errandry.ledger.ledger import SideEvent
 
@@ -45,11 +45,13 @@ def settled(routine: Routine, outcome: Outcome, now: float) -> tuple[list[SideEv
         events.append(r.Checked(routine.id, outcome.labels, r.Found(kept, tuple(told), cursor)))
     if routine.failing and routine.terms.kind != "schedule":
         events.append(telling.about(routine, "recovery", "works again.", cause=now))
-    if told and not routine.terms.errand:
+    if told and (routine.behind or not routine.terms.errand):
         quote = "\n\n".join(filter(None, (*told, kept.evidence)))
-        events.append(
-            telling.about(routine, "news", "has news:", quote, cause=now, labels=outcome.labels)
-        )
+        said = catching_up.news_of(routine) if routine.behind else "has news:"
+        events.append(telling.about(routine, "news", said, quote, cause=now, labels=outcome.labels))
+    more = reading.look_again is not None and reading.look_again <= now
+    if routine.behind and routine.terms.kind != "schedule" and not more:
+        events.append(r.CaughtUp(routine.id))
     return events, replace(outcome.look, at=now, good_at=now, next_at=next_at)
 
 

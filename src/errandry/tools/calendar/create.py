@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from errandry.core.accounts import Link
 from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.http import Url
-from errandry.core.tool import Action, Job, Preview, Result
+from errandry.core.tool import Action, Finding, Job, Preview, Result
 from errandry.formats.calendar.agenda import read_calendar
-from errandry.formats.dav import Item, member, place
+from errandry.formats.dav import Dav, Item, member, place
 from errandry.formats.event.details import details, listed, moment_words
 from errandry.formats.event.edit import Edit, new_event
 from errandry.formats.event.stored import instant, key_of
 from errandry.formats.event.wording import past_warning, read_edit, read_repeat
+from errandry.tools.calendar import once
 from errandry.tools.calendar.calendars import Calendars, final, now_of, slot_of
 from errandry.tools.calendar.guests import Audience, organiser, own_addresses
 from errandry.tools.calendar.once import MAIN, Draft, Writer
@@ -74,6 +75,16 @@ def work(args: Create, job: Job, link: Link) -> Result:
         return Draft(event, f"Added to the calendar {plan.name!r}.\n{listed(facts)}")
 
     return writer.result(writer.write(MAIN, url, plan.audience, make))
+
+
+def lookup(args: Create, job: Job, link: Link) -> Finding:
+    """After a restore there may be no mark of it. Its UID still tells."""
+    if job.marks or not job.fingerprint:
+        return once.lookup(args, job, link)
+    plan = msgspec.json.decode(job.fingerprint, type=Plan)
+    if Dav(link.http).get(member(plan.calendar, f"{uid_of(job)}.ics")):
+        return Finding("happened", f"The event is in the calendar {plan.name!r}.")
+    return Finding("unsent", "The event is not in the calendar.")
 
 
 def uid_of(job: Job) -> str:

@@ -197,7 +197,7 @@ def _changing(module: str, reveals: bool = True) -> InAccount:
     return InAccount(
         f"{_HERE}.{module}:work",
         preview=f"{_HERE}.{module}:preview",
-        lookup=f"{_HERE}.once:lookup",
+        lookup=f"{_HERE}.{module if module == 'create' else 'once'}:lookup",
         undo=f"{_HERE}.undo:undo",
         service="calendar",
         reveals=reveals,
