@@ -1,5 +1,4 @@
 import asyncio
-import itertools
 import os
 
 import pytest
@@ -164,13 +163,13 @@ def test_a_pruned_task_leaves_no_words_and_every_view_says_so(alone, model, tmp_
     assert [(x["summary"], x["outcome"], x["can_undo"]) for x in after["receipts"]] == [
         ("share_apply [pruned]", "done", False)
     ]
-    for command in (*itertools.product(("show", "log"), ["done"]), ["tasks"], ["activity"]):
+    for command in (["show", "done"], ["log", "done"], ["tasks"], ["activity"]):
         printed = alone.cli(*command).stdout
-        assert "pruned" in printed and "forgotten" not in printed, printed
+        assert ("pruned" in printed, "forgotten" in printed) == (True, False), printed
     for command in (("resume", "failed"), ("undo", "done")):
         assert "was pruned" in alone.cli(*command, code=1).stderr
     for page in ("/tasks/done", "/tasks/failed", "/chats/jam", "/chats/failed", "/activity"):
         with alone.request("GET", page) as response:
             html = response.read().decode()
-        assert response.status == 200 and "[pruned]" in html and "/resume" not in html, page
+        assert (response.status, "[pruned]" in html, "/resume" in html) == (200, True, False), page
     assert alone.json("audit", "verify")["faults"] == []
