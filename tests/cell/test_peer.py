@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 
 import pytest
 
@@ -66,6 +67,12 @@ def test_an_oversized_frame_or_a_death_fails_the_call(converse):
     huge, died = converse(("huge", b""), ("die", b""))
     assert "does not allow" in huge
     assert "ended unexpectedly" in died
+
+
+def test_a_cell_that_keeps_dying_is_started_after_ever_longer_pauses(converse):
+    began = time.monotonic()
+    assert converse(*[("die", b"")] * 3, ("send", b"say"))[3:] == ["say", b"done"]
+    assert time.monotonic() - began > 0.25 + 0.5
 
 
 def test_a_restricted_machine_is_told_the_apparmor_fix(tmp_path):

@@ -126,7 +126,8 @@ def command_line(bwrap: str, plan: Plan, etc: Path, staged: bool) -> tuple[list[
         argv += ["--bind" if mount.writable else "--ro-bind", source, mount.target]
         (writable if mount.writable else readable).append(mount.target)
 
-    # A user namespace is set up by writing to /proc/self. No cell is root, so all else stays shut.
+    # A user namespace is set up by writing to /proc/self. No cell is the machine's root, so that
+    # opens only /proc/pressure and the settings of the cell's own IPC and process namespaces too.
     (writable if plan.nesting else readable).append("/proc")
     for path in ("/", "/dev", *["/proc"] * (not plan.nesting)):
         argv += ["--remount-ro", path]

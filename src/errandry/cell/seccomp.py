@@ -70,6 +70,10 @@ def program(unix_sockets: bool, nesting: bool = False) -> bytes:
     families = [socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK]
     families += [socket.AF_UNIX] * unix_sockets
     known = [op for family in families for op in _when(family, allow)]
+    if nesting:  # It is root in a network of its own making, so it would reach the packet filter.
+        no_protocol = _op(_RETURN, _ERRNO | errno.EPROTONOSUPPORT)
+        only_routes = [_op(_LOAD, _ARG2), *_when(socket.NETLINK_ROUTE, allow), no_protocol]
+        known = [*_when(socket.AF_NETLINK, *only_routes), *known]
     no_family = _op(_RETURN, _ERRNO | errno.EAFNOSUPPORT)
     ops += _when(_SOCKET[column], _op(_LOAD, _ARG0), *known, no_family)
     if not unix_sockets:

@@ -19,7 +19,7 @@ _MAY_SAY_ANYTHING = (CellLost, ToolError, InvalidInput)
 _CUTS = (
     (r"(?i)\b([a-z][a-z0-9+]*://)(?:[^\s/]*@)?([^\s/?#]*)\S*", r"\1\2"),
     (r"\?\S+", "?…"),
-    (r"""(?<!\w)b?(['"“]).*(?:['"”]|$)""", "'…'"),
+    (r"""(?<!\w)b?['"“].*""", "'…'"),  # To the end, since a quote may hold quotes.
     (r"[\w.+-]+@[\w.-]+", "…@…"),
     (r"(?<![\w-])(?=[\w-]*\d)[\w-]{24,}", "…"),
 )
