@@ -253,3 +253,12 @@ def test_a_takeover_sends_nothing_of_the_agents_and_the_page_outlasts_the_task(o
     view = owner.run("Go on", chat=view["chat"])
     assert '"Hello"' in model.results[-1]
     assert (owner.approve(view)["state"], len(site.writes)) == ("completed", 2)
+
+
+def test_forgetting_reaches_what_was_typed(owner, model, site):
+    model.script(*form(site)[:2], when="Apply")
+    view = owner.run("Apply for Sam Lee")
+    owner.api("POST", "/memories/forget", {"words": "Sam Lee"})
+    model.script(call("browser_read"), when="Again")
+    owner.run("Again", chat=view["chat"])
+    assert "No page is open" in model.results[-1]

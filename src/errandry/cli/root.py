@@ -23,6 +23,7 @@ from errandry.cli import (
     hooks,
     importing,
     logins,
+    logs,
     memory,
     new,
     notices,
@@ -91,6 +92,7 @@ for _module in (
     update,
     backup,
     data,
+    logs,
     wizard,
 ):
     for _command in _module.COMMANDS:
