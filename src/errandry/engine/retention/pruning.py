@@ -24,7 +24,7 @@ from errandry.loops import keep_going
 
 DAY = 86400
 FIRST_ROUND_SECONDS = 600
-_BATCH = 25
+_TASKS_AT_ONCE, _NOTICES_AT_ONCE = 4, 25  # The timeline takes all those tasks anew in one go.
 _PAUSE_SECONDS = 0.001
 _UNFINISHED = "Pruning has stopped short. It goes on tomorrow, or with `errandry prune`."
 
@@ -81,10 +81,10 @@ class Retention:
         needs = Needs(self._ledger, until)
         if not dry_run:
             await self._resume()
-        async for batch in _batches(old_tasks(self._file, until)):
+        async for batch in _batches(old_tasks(self._file, until), _TASKS_AT_ONCE):
             async with self._turn:
                 await self._prune_tasks(batch, needs, done, dry_run)
-        async for batch in _batches(old_notices(self._file, until)):
+        async for batch in _batches(old_notices(self._file, until), _NOTICES_AT_ONCE):
             async with self._turn:
                 going = [x for x in batch if not needs.of_notice(self._ledger.notices.get(x.id))]
                 if going and not dry_run:
@@ -154,11 +154,11 @@ class Retention:
                 self._ledger.arrange(Queued(key, "main", "trouble", body=words))
 
 
-async def _batches(found: AsyncIterator[Old]) -> AsyncIterator[list[Old]]:
+async def _batches(found: AsyncIterator[Old], size: int) -> AsyncIterator[list[Old]]:
     batch = []
     async for one in found:
         batch.append(one)
-        if len(batch) == _BATCH:
+        if len(batch) == size:
             yield batch
             batch = []
     if batch:
