@@ -229,3 +229,11 @@ def test_a_forms_risk_is_read_from_its_fields(risk):
 def test_a_submit_button_in_an_unknown_language_always_asks(name):
     assert intent_of(form(name, NOTE)) == "final"
     assert intent_of(form(name, CARD)) == "pay"
+
+
+@pytest.mark.parametrize("extra", ["?cart", "#cart", ";cart", "?chat", "?add-to-cart", "?search"])
+def test_words_that_the_model_adds_to_an_address_give_no_button_another_meaning(extra):
+    url, note = f"https://shop.test/account{extra}", (Field("Message", type="textarea"),)
+    for name in ("Delete account", "Send", "Lähetä"):
+        facts = Facts(name=name, url=url, target=url, submits=True, fields=note)
+        assert intent_of(facts) == "final", name

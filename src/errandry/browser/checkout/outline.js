@@ -9,10 +9,6 @@
   };
   let room = MOST_CHARS;
 
-  const childrenOf = (box) => {
-    const assigned = box.localName === "slot" ? box.assignedNodes() : [];
-    return assigned.length ? assigned : (box.shadowRoot ?? box).childNodes;
-  };
   const isRow = (style) =>
     style.display === "table-row" ||
     (style.display.endsWith("flex") && style.flexDirection.startsWith("row")) ||
@@ -32,9 +28,9 @@
   };
   const fill = (box, into, line, depth) => {
     // Read as a whole, a leaf has what its style adds, such as a currency sign.
-    if (!box.firstElementChild && childrenOf(box) === box.childNodes) return write(box, line);
+    if (!box.firstElementChild && sight.children(box) === box.childNodes) return write(box, line);
     if (depth > DEEPEST) room = 0;
-    for (const node of childrenOf(box)) {
+    for (const node of sight.children(box)) {
       if (room <= 0) return;
       if (node instanceof Text) write(node, line);
       else if (node instanceof Element) add(node, into, line, depth + 1);

@@ -39,7 +39,8 @@
 
   const actionOf = () => {
     if (gesture === "click") return "press";
-    if (gesture === "Enter") return isText(worked) || (form && isEntry(worked)) ? "enter" : "press";
+    const enters = isText(worked) || (form && isEntry(worked));
+    if (gesture === "Enter") return enters ? "enter" : "press";
     if (isText(worked)) return "type";
     if (gesture === "Space") return worked.matches("a:not([role])") ? "move" : "press";
     if (gesture === "Delete" || gesture === "Backspace") return "erase";

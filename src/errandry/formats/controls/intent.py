@@ -136,7 +136,18 @@ def _has_money(text: str) -> bool:
 
 
 def _markup(facts: Facts) -> str:
-    return words_in(f"{facts.hints} {_path(facts.target)}")
+    return words_in(f"{facts.hints} {_target(facts)}")
+
+
+def _page(facts: Facts) -> str:
+    """Only its path, since the model may open it with any words after that."""
+    return re.split("[?#;]", _path(facts.url))[0]
+
+
+def _target(facts: Facts) -> str:
+    """A form that names none is sent to its page's address."""
+    own = facts.target.partition("#")[0] == facts.url.partition("#")[0]
+    return _page(facts) if own else _path(facts.target)
 
 
 def _path(url: str) -> str:
@@ -145,7 +156,7 @@ def _path(url: str) -> str:
 
 def _is_cart_page(facts: Facts) -> bool:
     """A cart that asks whom to call or write to takes the order then and there."""
-    path = words_in(_path(facts.url))
+    path = words_in(_page(facts))
     personal = any(one.type in ("tel", "email") for one in facts.fields)
     return words.CART.within(path) and not words.TILL.within(path) and not personal
 
@@ -179,7 +190,7 @@ def _is_search(facts: Facts, name: str) -> bool:
     # Some sites wrap the whole page in one form, so a search box in a POST form proves nothing.
     if facts.submits and not facts.posts and typed and boxes == typed:
         return True
-    marked = words_in(facts.hints if facts.posts else f"{facts.hints} {_path(facts.target)}")
+    marked = words_in(facts.hints if facts.posts else f"{facts.hints} {_target(facts)}")
     region = facts.submits and "role=search" in facts.around.split()
     return bool(typed) and (region or "search" in marked.split())
 
@@ -189,7 +200,7 @@ def _is_chat(facts: Facts) -> bool:
     if [one.type for one in facts.fields if one.typed] not in (["text"], ["textarea"]):
         return False
     labels = (text for one in facts.fields for text in texts_of(one))
-    places = words_in(f"{facts.around} {_path(facts.url)}"), folded(facts.heading)
+    places = words_in(f"{facts.around} {_page(facts)}"), folded(facts.heading)
     return facts.log or words.CHAT.within(*places, *labels)
 
 
@@ -233,7 +244,7 @@ def _backs_out(facts: Facts, name: str) -> bool:
 
 def _tidies(facts: Facts, name: str) -> bool:
     """Whether it changes only a cart, a wish list, a filter or a coupon."""
-    markup = words_in(f"{facts.hints} {facts.around} {_path(facts.target)}")
+    markup = words_in(f"{facts.hints} {facts.around} {_target(facts)}")
     if words.LISTS.within(_markup(facts)) and not _is_final(name):
         return not _has_card(facts)
     if words.REMOVES.within(name) and words.NARROWS.within(name):

@@ -24,6 +24,7 @@ const sight = Object.freeze({
   value: valueOf,
   secret: secretOf,
   parent: parentOf,
+  children: childrenOf,
   handle: handleOf,
   element: elementOf,
   mark: (field) => void secretFields.set(field, secretOf(field) || "marked"),
