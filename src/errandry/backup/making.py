@@ -93,6 +93,8 @@ def pieces_of(home: Home, made: Made) -> Generator[bytes, None, None]:
             live.rollback()
         finally:
             draft.unlink(missing_ok=True)  # So no copy stays behind, however this ends.
+        if not os.fstat(copy.fileno()).st_size:  # Forgetting deletes every copy, even an empty one.
+            raise Conflict("Memories were being forgotten meanwhile. Try again.")
 
         def holds(stream: str) -> bool:
             first = live.execute(_BEGAN, (stream,)).fetchall()
