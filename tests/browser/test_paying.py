@@ -52,6 +52,7 @@ def test_a_total_that_changes_after_the_yes_voids_it(owner, model, site, shop):
     shown = rows(view)
     assert (shown["Total"][:9], view["cards"][0]["offers"]) == ("49.90 USD", ["once"])
     assert "Desk lamp" in shown["Items"]
+    assert "you did not give it" in view["cards"][0]["items"][0]["destinations"][0]["origin"]
     assert ("5.00" in shown["Shipping"], "30 days" in shown["Returns"]) == (True, True)
 
     owner.set(browser_seconds=0.01)

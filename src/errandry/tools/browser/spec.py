@@ -39,7 +39,6 @@ def _tool(name: str, args: type[Any], effect: Effect, description: str, **more: 
         effect,
         work=work,
         labels=UNTRUSTED,
-        links="page",
         **more,
     )
 
@@ -65,9 +64,7 @@ def _sending(name: str, effect: Effect, title: str, on_site: bool = False) -> To
         )
 
     work = FromPage(on_site)
-    return Tool(
-        f"browser_{name}", "", Held, effect, describe, work, UNTRUSTED, "page", unlisted=True
-    )
+    return Tool(f"browser_{name}", "", Held, effect, describe, work, UNTRUSTED, unlisted=True)
 
 
 _READ, _VISIT = Effect.READ, Effect.VISIT
