@@ -7,10 +7,10 @@ ARG EXTRAS=""
 
 # Debian keeps only the latest version of a package, and $browser is a list.
 # hadolint ignore=DL3008,SC2086
-RUN case " $EXTRAS " in *" browser "*) browser="chromium fonts-liberation" ;; *) browser="" ;; esac \
+RUN case " $EXTRAS " in *" browser "*) browser="chromium fonts-liberation libatomic1" ;; *) browser="" ;; esac \
     && apt-get update \
     && apt-get install -y --no-install-recommends \
-        bubblewrap ca-certificates curl python3 python3-pip $browser \
+        bubblewrap ca-certificates curl libgomp1 python3 python3-pip $browser \
     && rm -rf /var/lib/apt/lists/*
 
 RUN useradd --uid 1000 --create-home errandry \

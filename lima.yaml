@@ -35,7 +35,8 @@ provision:
       [ ! -e /var/lib/errandry-provisioned ] || exit 0
       apt-get update
       DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        bubblewrap ca-certificates chromium curl fonts-liberation git python3 python3-pip
+        bubblewrap ca-certificates chromium curl fonts-liberation git libatomic1 libgomp1 \
+        python3 python3-pip
       touch /var/lib/errandry-provisioned
 
 message: |

@@ -105,6 +105,7 @@ def test_it_updates_and_rolls_back_without_losing_later_work(project, keeper, sy
     assert [row.split()[1] for row in found["commits"]] == ["three", "two"]
     assert (found["changed"], systemd.calls()) == (False, [])
 
+    systemd.starts_with(f"ERRANDRY_SERVICE=yes '{project.root}/scripts/run' version | grep .")
     assert keeper.json("update", "--to", "two")["changed"]
     assert systemd.calls() == ["--user stop", "--user restart"]
     project.work()
@@ -189,8 +190,8 @@ def test_an_update_that_is_killed_half_way_is_taken_back(project, root, systemd,
 
 
 def test_the_real_errandry_is_tried_on_a_copy_that_reaches_nothing(alone, servers):
-    alone.cli("secrets", "set", "TOKEN", stdin="secret")
-    copies = Copies(alone.home, {"PATH": os.environ["PATH"]})
+    alone.cli("secrets", "passphrase", stdin="horse staple")
+    copies = Copies(alone.home, {"PATH": os.environ["PATH"]})  # which cannot open that vault
     copies.keep()
     copies.trial(Path(ERRANDRY), copies.ledger)
     assert copies.kept_is_whole()

@@ -22,15 +22,11 @@ class Version:
 
 @dataclass(frozen=True)
 class Checkout:
-    """Whatever changes it inherits `lock`, so that nothing is mended under a step that lives on.
-
-    With `public`, what is written can be read by the system service's user.
-    """
+    """Whatever changes it inherits `lock`, so that nothing is mended under a step that lives on."""
 
     root: Path
     env: Mapping[str, str]
     lock: tuple[int, ...] = ()
-    public: bool = False
 
     def version(self) -> Version:
         return Version(self._git("rev-parse", "HEAD"), self._git("branch", "--show-current"))
@@ -73,7 +69,7 @@ class Checkout:
         files.remove(folder)
         self._git("clone", "--quiet", "--shared", "--no-checkout", ".", str(folder))
         (folder / ".tools").symlink_to(self.root / ".tools")
-        Checkout(folder, self.env, self.lock, self.public).move_to(Version(version.commit))
+        Checkout(folder, self.env, self.lock).move_to(Version(version.commit))
         return folder / ".venv/bin/errandry"
 
     def move_to(self, version: Version) -> None:
@@ -109,7 +105,7 @@ class Checkout:
         try:
             done = subprocess.run(
                 command, cwd=self.root, env=env, stdin=subprocess.DEVNULL, capture_output=True,
-                pass_fds=self.lock, umask=0o022 if self.public else -1,
+                pass_fds=self.lock,
             )  # fmt: skip
         except OSError as error:
             raise ErrandryError(

@@ -82,8 +82,7 @@ class Copies:
                 if (policy := self.home / "policy.cedar").exists():
                     shutil.copy(policy, copy)
             self._shut_in(command, "pause")
-            self._shut_in(command, "tasks")
-            self._shut_in(command, "approvals")
+            self._shut_in(command, "approvals")  # which folds the tasks that wait on a card
             found = self._shut_in(command, "doctor")
         finally:
             self.tidy()

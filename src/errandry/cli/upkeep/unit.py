@@ -84,7 +84,7 @@ KeyringMode=private
 _NEVER = """\
 #   RestrictNamespaces: every cell has a namespace of each kind, and Chromium makes more.
 #   MemoryDenyWriteExecute: Chromium and Node compile code as they run.
-#   RestrictSUIDSGID: it refuses openat2, and a shared folder may be set-group-id.
+#   RestrictSUIDSGID: it refuses openat2, without which bubblewrap 0.12 does not start.
 #   PrivateNetwork, IPAddressDeny: the daemon is the cells' way out, and guards addresses itself.
 #   UMask: the home is private already, and cells must be able to read what is installed.
 """

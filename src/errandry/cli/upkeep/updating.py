@@ -72,7 +72,7 @@ class Updater:
         self._env = {**(service.variables() if service else {}), **env}
         # The service cannot wait for its own stop. It is about to start anyway.
         self._service = None if env.get("ERRANDRY_SERVICE") else service
-        self._checkout = Checkout(root, env, (lock,), public=bool(service and service.system))
+        self._checkout = Checkout(root, env, (lock,))
 
     def update(self, home: Path, ref: str | None) -> Move:
         checkout, copies = self._checkout, Copies(home, self._env)
@@ -206,6 +206,8 @@ class Updater:
 def updater(root: Path, env: Mapping[str, str], tell: Callable[[str], None]) -> Iterator[Updater]:
     if not os.access(root, os.W_OK):
         raise ErrandryError(f"You may not change {root}. Run this as its owner, or with sudo.")
+    if (service := Service.running_from(root, env)) and service.system:
+        os.umask(0o022)  # The service's user has to read what is installed.
     (root / FOLDER).mkdir(parents=True, exist_ok=True)
     with files.opened(root / FOLDER) as lock:
         if not files.took(lock):
