@@ -1,18 +1,25 @@
 """Work that must not grow with a home's history. It is counted in SQLite's own steps."""
 
 import contextlib
+import itertools
 import random
 import sqlite3
+from decimal import Decimal
 
 import pytest
 
 from errandry.core import arrangements as a
+from errandry.core import events as e
 from errandry.core.accounts import Account
+from errandry.core.artifacts.artifact import Edition, Published
 from errandry.core.grants import Grant, Lasts, Scope
 from errandry.core.labels import UNTRUSTED, private
+from errandry.core.limits import Budget
+from errandry.core.routines import events as r
 from errandry.core.standing import Standing
 from errandry.core.tool import Effect
 from errandry.core.wallet import Holding
+from errandry.engine.artifacts.gallery import Gallery
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 
@@ -41,7 +48,7 @@ def reopen(tmp_path):
         def reopen(kind=Store):
             stack.close()
             store = stack.enter_context(contextlib.closing(kind(tmp_path / "ledger.db")))
-            return Ledger(store, lambda: 1_800_000_000)
+            return Ledger(store, itertools.count(1_800_000_000).__next__)
 
         yield reopen
 
@@ -100,3 +107,37 @@ def test_a_start_reads_no_ended_grant_no_old_cursor_and_no_old_setting(reopen):
         ))  # fmt: skip
         steps.append(ledger.store.steps_of(lambda: Ledger(ledger.store, ledger.now)))
     assert steps[0] == steps[1] > 0
+
+
+def test_open_routines_and_a_chats_latest_tasks_are_found_without_reading_the_rest(reopen):
+    ledger, steps, terms = reopen(Counting), [], r.Terms("trigger", "Doorbell")
+    ledger.arrange(*(r.Made(key, "main", body=terms) for key in "bac"), r.Paused("a"))
+    lists = (
+        lambda: ledger.routines.all("active", "paused"),
+        lambda: ledger.routines.all("active", "paused", chat="main"),
+        lambda: ledger.store.listings(3, chat="main"),
+    )
+    for days in (range(5), range(5, 20)):
+        for day in map(str, days):
+            over = r.Made(day, "main", body=terms), r.Ended(day)
+            opened = e.Opened("main", Budget(9, Decimal(1)), body=e.Request("Hello"))
+            ledger.open(day, opened, also=over)
+        steps.append([*map(ledger.store.steps_of, lists)])
+    assert steps[0] == steps[1]
+    assert [[one.id for one in find()] for find in lists] == [
+        [*"cab"],
+        [*"cab"],
+        ["19", "18", "17"],
+    ]
+
+
+def test_a_search_of_artifacts_reads_only_likely_titles_and_misses_none(reopen, tmp_path):
+    ledger, titles = reopen(), ["Straße", 'The "STRASSE" file', *["Garden"] * 20]
+    ledger.arrange(*(
+        Published(str(key), 1, "markdown", "main", "t.1", "make", body=Edition(title, "file", 1))
+        for key, title in enumerate(titles)
+    ))  # fmt: skip
+    gallery = Gallery(tmp_path, ledger)
+    assert len(ledger.artifacts.all("kept", word="strasse")) == 2
+    assert [one.id for one in gallery.find("strasse", 5)] == ["1", "0"]
+    assert [one.id for one in gallery.find('"Straße" FILE', 5)] == ["1"]

@@ -65,10 +65,14 @@ class Book(Generic[S]):
         limit: int | None = None,
         containing: str = "",
         made_before: float | None = None,
+        word: str = "",
     ) -> list[S]:
-        """Newest first. `containing` is a quick sieve: text that stands in the state's JSON."""
+        """Newest first. `containing` is a quick sieve: text that stands in the state's JSON.
+
+        So is `word`, but it lets through all text that SQL cannot fold the case of.
+        """
         rows = self._store.all_kept(
-            self.kind, statuses, chat, changed_since, limit, containing, made_before
+            self.kind, statuses, chat, changed_since, limit, containing, made_before, word
         )
         return [self._decode(state) for state in rows]
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from errandry.ledger import copies, vocabulary
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006")
 
 metadata = sa.MetaData()
 
@@ -30,7 +30,7 @@ tasks = sa.Table(
     "tasks",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("chat", sa.Text, nullable=False, index=True),
+    sa.Column("chat", sa.Text, nullable=False),
     sa.Column("title", sa.Text, nullable=False),
     sa.Column("opened_at", sa.Double, nullable=False, index=True),
     sa.Column("changed_at", sa.Double, nullable=False),
@@ -41,6 +41,7 @@ tasks = sa.Table(
     sa.Column("in_doubt", sa.Boolean, nullable=False, index=True),
     sa.Column("routine", sa.Text, nullable=False, server_default=""),
     sa.Column("parent", sa.Text, nullable=False, server_default=""),
+    sa.Index("ix_tasks_chat", "chat", "opened_at"),
     sa.Index("tasks_turns", "chat", "routine", "opened_at"),
     sa.Index("tasks_state", "state", "opened_at"),
     sa.Index("tasks_busy", "busy", "opened_at"),

@@ -28,6 +28,7 @@ _REDACT = events.update().where(
 )
 _COUNT_CALL = calls.insert()
 _CHATS = chat_list.latest_first()
+_BEYOND_ASCII = sa.func.length(kept.c.state) < sa.func.length(sa.cast(kept.c.state, sa.LargeBinary))
 _PAGE = 50
 
 
@@ -254,10 +255,15 @@ class Store:
         limit: int | None,
         containing: str,
         made_before: float | None,
+        word: str,
     ) -> list[str]:
         query = sa.select(kept.c.state).where(*_of(kind, statuses))
+        # What is open is little, and a chat's history long. An expression keeps its index unused.
+        by_status = bool(statuses) and limit is None
         if chat is not None:
-            query = query.where(kept.c.chat == chat)
+            query = query.where((kept.c.chat + "" if by_status else kept.c.chat) == chat)
+        if word:
+            query = query.where(kept.c.state.contains(word, autoescape=True) | _BEYOND_ASCII)
         if made_before is not None:
             query = query.where(kept.c.made_at < made_before)
         if containing:
@@ -265,8 +271,10 @@ class Store:
         order: sa.ColumnElement[float] = kept.c.made_at
         if changed_since is not None:
             query = query.where(kept.c.changed_at >= changed_since)
+        if by_status or changed_since is not None:
             order = order + 0  # Or the planner walks all of history for the sake of its order.
-        return [row.state for row in self._fetch(query.order_by(order.desc()).limit(limit))]
+        ties = [sa.text("rowid DESC")] * by_status  # As the other indexes have them.
+        return [row.state for row in self._fetch(query.order_by(order.desc(), *ties).limit(limit))]
 
     def page_of_kept(
         self,

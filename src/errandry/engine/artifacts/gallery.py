@@ -6,6 +6,7 @@ changes, and its `seen` what its checker did.
 
 import hashlib
 import itertools
+import re
 import shutil
 import time
 from pathlib import Path
@@ -17,6 +18,7 @@ from errandry.ledger.ledger import Ledger
 
 DRAFTS = ".drafts"
 _EVENTS_FOR_A_VERSION, _SWEPT_SECONDS, _MOUNTED_SECONDS = 4, 3600, 86400
+_SIEVE_CHARS = 100
 
 
 class Gallery:
@@ -33,8 +35,10 @@ class Gallery:
     def find(self, words: str, limit: int, kind: Kind | None = None) -> list[Artifact]:
         """Those whose title has all the words, the one with the newest version first."""
         wanted, reach = words.casefold().split(), limit
+        of_kind = f'"kind":"{kind}"' * bool(kind)
+        longest = max(re.split(r"\W", words.casefold()), key=len)[:_SIEVE_CHARS]
         while True:
-            page = self._book.all("kept", limit=reach, containing=f'"kind":"{kind}"' * bool(kind))
+            page = self._book.all("kept", limit=reach, containing=of_kind, word=longest)
             titles = (one.latest.edition.title.casefold() for one in page)
             fitting = (all(word in title for word in wanted) for title in titles)
             found = list(itertools.compress(page, fitting))
