@@ -67,7 +67,6 @@ class Visitor:
         cookies = device.context.cookies()
         self._headers = {"cookie": "; ".join(f"{one['name']}={one['value']}" for one in cookies)}
         self._link = http.client.HTTPConnection("127.0.0.1", owner.port, timeout=60)
-        self._log = owner.home / "errandry.log"
 
     def get(self, path):
         """The milliseconds until the last byte, and the number of bytes."""
@@ -75,7 +74,7 @@ class Visitor:
         self._link.request("GET", path, headers=self._headers)
         reply = self._link.getresponse()
         body = reply.read()
-        assert reply.status < 400, f"{path} answered {reply.status}.\n{self._log.read_text()}"
+        assert reply.status < 400, f"{path} answered {reply.status}: {body[-600:]!r}"
         return (time.perf_counter() - began) * 1000, len(body)
 
 

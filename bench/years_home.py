@@ -12,11 +12,12 @@ from errandry.core import memory as m
 from errandry.core import wallet as w
 from errandry.core.accounts import Account
 from errandry.core.goals import events as g
+from errandry.core.goals.goal import ANY_GOAL
 from errandry.core.grants import Grant, Lasts, Scope
 from errandry.core.labels import UNTRUSTED, private
 from errandry.core.limits import Money
 from errandry.core.routines import events as r
-from errandry.core.timing import Every, Timing
+from errandry.core.timing import Every, Once, Timing
 from errandry.core.tool import Effect
 from errandry.ledger.store import Store
 
@@ -92,9 +93,14 @@ class Years(h.Life):
     def month(self, week):
         self.label(f"named/project{week}")
         self.write(self.computer / "folders" / f"project{week}" / "notes.txt")
-        goal = f"w{week}g"
+        goal, review = f"w{week}g", f"w{week}v"
+        weekly = r.Terms("schedule", "Review", Timing(Every(7 * h.DAY, 0), "UTC"), "Review it.")
         self.ledger.arrange(
-            g.Set(goal, "main", body=g.Aim(self.text(6))), g.Ended(goal, "achieved")
+            g.Set(goal, "main", body=g.Aim(self.text(6))),
+            r.Made(review, "main", serves=ANY_GOAL + goal, body=weekly),
+            g.Served(goal, "review", review),
+            g.Ended(goal, "achieved"),
+            r.Ended(review),
         )
         self.forget(f"w{week}m20")
 
@@ -110,7 +116,7 @@ class Years(h.Life):
 
     def remind(self, key):
         slot = int(self.now) + 60
-        terms = r.Terms("schedule", self.text(5), Timing(Every(3650 * h.DAY, slot), "UTC"))
+        terms = r.Terms("schedule", self.text(5), Timing(Once(slot), "UTC"))
         self.ledger.arrange(r.Made(key, "main", body=terms), r.SlotClaimed(key, slot), r.Ended(key))
 
     def label(self, folder):
