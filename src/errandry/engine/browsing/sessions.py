@@ -25,6 +25,7 @@ from errandry.engine.browsing.valve import Valve
 from errandry.engine.folders import Folders
 from errandry.engine.workers import run_worker
 from errandry.ledger.ledger import Ledger, SideEvent
+from errandry.loops import keep_going
 
 AT_ONCE = 3
 TAKEOVER_SECONDS = 900
@@ -50,7 +51,7 @@ class Sessions:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        closing = asyncio.create_task(self._close_unused())
+        closing = keep_going("browsers", self._close_unused)
         try:
             with self._ledger.listening(self._hear), self._ledger.observing(self._observe):
                 yield
