@@ -255,7 +255,9 @@ async def open_host(
         models = Models(setup, thinker, vault, outbound, env)
         importing, extensions = Importing(ledger, sandbox), Extensions(ledger, starter, home.path)
         activity = Activity(ledger, catalog, home.activity, daemon)
-        forgetting = Forgetting(ledger, folders.has_files, recall.forget, activity.indexer.forget)
+        forgetting = Forgetting(
+            ledger, folders.has_files, recall.forget, activity.indexer.forget, sessions.forget
+        )
         indexes = recall.keep_up, activity.indexer.keep_up
         retention = Retention(ledger, home.ledger, home.computer, forgetting.turn, *indexes)
         operations = Operations(

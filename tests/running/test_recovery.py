@@ -180,10 +180,17 @@ def test_a_daemon_speaks_to_systemd_keeps_its_home_and_stops_cleanly(alone, mode
         name = f"errandry-test-{os.getpid()}"
         systemd.bind(f"\0{name}")
         systemd.settimeout(60)
+        heard = []
+
+        def hear():
+            while "STOPPING=1" not in heard:
+                heard.append(systemd.recv(200).decode())
+
+        threading.Thread(target=hear, daemon=True).start()
         alone.env |= {"NOTIFY_SOCKET": f"@{name}", "WATCHDOG_USEC": "900000"}
         alone.up()
         ready = f"READY=1\nSTATUS=Errandry is up at http://127.0.0.1:{alone.port}"
-        assert [systemd.recv(200).decode() for _ in range(3)] == [ready, *["WATCHDOG=1"] * 2]
+        eventually(lambda: heard[:3] == [ready, "WATCHDOG=1", "WATCHDOG=1"])
         assert "sign-in" not in alone.output.read_text()
 
         refusal = alone.cli("up", "--port", "0", code=1).stderr
@@ -195,8 +202,7 @@ def test_a_daemon_speaks_to_systemd_keeps_its_home_and_stops_cleanly(alone, mode
         daemon, alone.daemon = alone.daemon, None
         family = descendants(daemon.pid)
         daemon.send_signal(signal.SIGHUP)
-        while systemd.recv(200) != b"STOPPING=1":
-            pass
+        eventually(lambda: "STOPPING=1" in heard)
     assert daemon.wait() == 0
     eventually(lambda: all(map(is_gone, family)))
     alone.cli("tasks")

@@ -187,6 +187,11 @@ class Peer:
         except (asyncio.IncompleteReadError, ConnectionError):
             self._dying, how = True, await _end_of(cell)
             why = f"ended unexpectedly. {cell.output.text().strip()[-600:]}".strip()
+        if how:
+            self._note_its_death(how)
+        self.close(why)
+
+    def _note_its_death(self, how: str) -> None:
         self._sandbox.mind_the_spawner()
         self.deaths += 1
         name, now = f"{self._role.name} cell", time.monotonic()
@@ -195,10 +200,10 @@ class Peer:
             self._pause = 0
         self._not_before = now + self._pause
         self._pause = min(max(2 * self._pause, _FIRST_PAUSE), _LONGEST_PAUSE)
-        self.close(why)
 
 
 async def _end_of(cell: Cell) -> str:
+    """How it died, or nothing if it has left of its own accord."""
     try:
         async with asyncio.timeout(_LAST_WORDS_SECONDS):
             code = await cell.wait()
@@ -208,4 +213,6 @@ async def _end_of(cell: Cell) -> str:
         return "ran out of memory"
     if code is None:
         return "was killed"
-    return f"was killed by signal {code - 128}" if code > 128 else f"ended with the code {code}"
+    if code > 128:
+        return f"was killed by signal {code - 128}"
+    return f"ended with the code {code}" if code else ""

@@ -6,6 +6,8 @@ import os
 import socket
 from collections.abc import Mapping
 
+_QUEUE_SECONDS = 2  # At boot systemd's queue can be full, and READY must not be lost.
+
 
 class Systemd:
     """Without NOTIFY_SOCKET it does nothing."""
@@ -21,9 +23,11 @@ class Systemd:
         if self.listens:
             with (
                 contextlib.suppress(OSError),
-                socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as s,
+                socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock,
             ):
-                s.sendto("\n".join(words).encode(), socket.MSG_DONTWAIT, self._address)
+                sock.settimeout(_QUEUE_SECONDS)
+                sock.connect(self._address)
+                sock.send("\n".join(words).encode())
 
     async def feed_the_watchdog(self) -> None:
         """It shows only that the event loop turns. A restart would not mend a full disk."""
