@@ -20,6 +20,7 @@ from errandry.core.standing import Standing
 from errandry.core.tool import Effect
 from errandry.core.wallet import Holding
 from errandry.engine.artifacts.gallery import Gallery
+from errandry.ledger.audit import verify
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 
@@ -82,7 +83,7 @@ def test_a_start_finds_what_all_standing_events_fold_to_however_they_were_listed
         assert ledger.standing == whole
     ledger.arrange(a.SettingChanged("max_steps", "7"), a.SettingChanged("max_steps", "any"))
     listed = ledger.store.standing()
-    assert ledger.faults() == []
+    assert verify(tmp_path / "ledger.db").faults == []
 
     with contextlib.closing(sqlite3.connect(tmp_path / "ledger.db")) as db:
         db.executescript("DELETE FROM in_force")
@@ -141,3 +142,16 @@ def test_a_search_of_artifacts_reads_only_likely_titles_and_misses_none(reopen, 
     assert len(ledger.artifacts.all("kept", word="strasse")) == 2
     assert [one.id for one in gallery.find("strasse", 5)] == ["1", "0"]
     assert [one.id for one in gallery.find('"Straße" FILE', 5)] == ["1"]
+
+
+def test_the_table_of_tasks_has_the_newest_hundred_and_says_how_to_see_more(alone):
+    alone.home.mkdir(exist_ok=True)
+    with contextlib.closing(Store(alone.home / "ledger.db")) as store:
+        ledger = Ledger(store, itertools.count(1_700_000_000).__next__)
+        for key in map(str, range(101)):
+            opened = e.Opened(key, Budget(9, Decimal(1)), body=e.Request("Hello"))
+            ledger.open(key, opened, e.Ended("completed"))
+    _, *rows, last = alone.cli("tasks").stdout.splitlines()
+    assert [int(row.split()[0]) for row in rows] == [*range(100, 0, -1)]
+    assert last == "There are older tasks than these 100. --limit N lists more."
+    assert len(alone.json("tasks")) == 101

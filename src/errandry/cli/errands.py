@@ -17,6 +17,8 @@ from errandry.core.errors import InvalidInput
 from errandry.core.limits import Limits, Money
 from errandry.core.task import State, task_of
 
+USUAL_TASKS = 100
+
 
 def upload(session: Session, files: Sequence[Path]) -> list[str]:
     ids = []
@@ -96,22 +98,27 @@ def chat(env: dict[str, str], name: str) -> None:
 
 @click.command()
 @click.option("--state", type=click.Choice([state.value for state in State]))
-@click.option("--limit", type=click.IntRange(1), help="Only the newest so many.")
+@click.option("--limit", type=click.IntRange(1), help="The newest so many. A table has 100.")
 @click.option("--runs", is_flag=True, help="Also the completed runs of schedules and watches.")
 @with_session()
 def tasks(
     session: Session, state: str | None, limit: int | None, runs: bool, as_json: bool
 ) -> None:
     """List tasks, newest first."""
-    query = "&".join(f"{k}={v}" for k, v in (("state", state), ("limit", limit)) if v)
+    most = limit or (None if as_json else USUAL_TASKS + 1)
+    query = "&".join(f"{k}={v}" for k, v in (("state", state), ("limit", most)) if v)
     found = session.call("GET", f"/api/tasks?{query}", list[s.TaskSummary])
     if as_json:
         return print_json(found)
+    if cut := not limit and len(found) > USUAL_TASKS:
+        found.pop()
     shown = [t for t in found if runs or not (t.routine and t.state is State.COMPLETED)]
     rows = ((t.id, t.state, f"{session.local(t.opened_at):%b %d %H:%M}", t.title) for t in shown)
     print_table(("Task", "State", "Started", "Errand"), rows, "No tasks.")
     if hidden := len(found) - len(shown):
         click.echo(f"Completed runs of schedules and watches: {hidden:,}. --runs lists them.")
+    if cut:
+        click.echo(f"There are older tasks than these {USUAL_TASKS}. --limit N lists more.")
     return None
 
 
