@@ -26,8 +26,10 @@ from errandry.core.artifacts.artifact import Removed
 from errandry.core.errors import ErrandryError
 from errandry.core.labels import private
 from errandry.core.limits import Budget
+from errandry.engine.retention.clearing import Clearing
 from errandry.home import Home
 from errandry.ledger import chain
+from errandry.ledger.audit import verify
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 
@@ -195,6 +197,8 @@ def test_a_file_that_is_not_a_whole_backup_leaves_the_home_empty(tmp_path):
             restored(content, tmp_path / "new")
         assert {path.name for path in (tmp_path / "new").iterdir()} <= {"lock"}
     assert not any(outside.iterdir())
+    with pytest.raises(ErrandryError, match="too damaged"):
+        restored(with_sql("UPDATE events SET body = '{'"), tmp_path / "new", despite_damage=True)
 
     # A restore that was killed as it moved the parts in is no obstacle. A home in use is one.
     for left in (".restoring/ledger.db", "vault/key"):
@@ -234,6 +238,17 @@ def test_what_is_written_during_a_backup_brings_its_labels_and_nothing_else(tmp_
         ledger.store.append([chain.seal("artifact/x", head, 0, Removed("x"))])
     with pytest.raises(ErrandryError, match="Artifacts were removed"):
         list(pieces)
+
+
+def test_pruned_tasks_are_no_obstacle_and_an_unfinished_pruning_goes_on(tmp_path):
+    home = new_home(tmp_path / "old")
+    with ledger_of(home) as ledger:
+        ledger.record("t", e.Ended("failed"))
+        ledger.prune("t")
+    (home.computer / "pruning/t").mkdir(parents=True)
+    new = restored(backed_up(home)[0], tmp_path / "new")
+    assert Clearing(new.computer).begun() == ["t"]
+    assert verify(new.ledger, verify(home.ledger).digest).faults == []
 
 
 def test_the_commands_take_a_passphrase_or_a_key_and_replace_nothing_unasked(alone, tmp_path):

@@ -12,9 +12,11 @@ from errandry.api import shapes as s
 from errandry.api.accounts.shapes import NewAccount
 from errandry.api.memory.shapes import NewMemory
 from errandry.api.wallet_shapes import NewPrivacy
-from errandry.core.limits import Money
+from errandry.core.goals.goal import Wish
+from errandry.core.limits import Limits, Money
 from errandry.core.notices.notice import Queued, Words
 from errandry.core.timing import Once, Timing
+from errandry.engine.goals.keeping import GoalKeeping, Origin
 from errandry.engine.judge import REWOUND
 from tests.support.inproc import Clock, hosted, later, rest, run, settle
 from tests.support.issuer import Privacy
@@ -260,3 +262,58 @@ async def test_old_messages_notices_devices_and_payment_cards_do_not_come_back(
         assert any("restored from a backup" in text for text in telegram.texts)
         assert not any("Water the plants" in text for text in telegram.texts)
         assert host.ledger.notices.get("n").status == "queued"
+
+
+@synchronous
+async def test_what_an_open_task_sets_going_asks_too_and_a_skipped_step_can_be_made_up(
+    alone, model, servers
+):
+    site, clock = servers(Site()), Clock()
+    clock.ahead = -DAY
+    model.script(
+        call("goal_step", errand="Order the boots", when="in 3 hours"),
+        call("ask_owner", question="Shall I enter you?"),
+        when="Review the goal",
+    )
+    model.script(call("goal_step", errand="Post the entry"), when="Go ahead")
+    model.script(call("web_send", url=site.url, body="Entry"), when="Post the entry")
+
+    def set_goal(host, aim):
+        keeping, origin = GoalKeeping(host.ledger, host.routines), Origin("main", aim, Limits())
+        goal, events = keeping.setting(Wish(aim), every(host, 7 * DAY, 7 * DAY), (), origin)
+        host.ledger.arrange(*events)
+        return goal.id
+
+    async def go_ahead(host):
+        host.operations.tasks.say(review, s.Message("Go ahead"))
+        await settle(host)
+        await later(host, clock, 60)
+
+    async with hosted(alone.env, clock=clock) as host:
+        do = host.operations
+        do.setup.allow(s.NewAddress(site.endpoint))
+        grant = {"tool": "web_send", "destination": site.url, "lasts": "always", "sources": ["*"]}
+        do.cards.grant(convert(grant, s.NewGrant))
+        goal = set_goal(host, "Run a race")
+        await settle(host)
+        (review,) = (row.id for row in host.ledger.store.listings())
+        pause(host, True)
+        other = set_goal(host, "Learn Welsh")
+        await back_up(alone)
+        pause(host, False)
+        do.goals.pause(other)
+        await go_ahead(host)
+    assert len(site.writes) == 1
+
+    restore(alone)
+    clock.ahead = 0
+    async with hosted(alone.env, clock=clock) as host:
+        pause(host, False)
+        await go_ahead(host)
+        assert len(site.writes) == 1
+        (card,) = host.operations.cards.open()
+        assert card.items[0].why.startswith(REWOUND)
+        boots, _ = host.ledger.goals.get(goal).steps
+        assert (await host.operations.routines.run(boots.routine)).task
+        first_review = await host.operations.routines.run(host.ledger.goals.get(other).review)
+        assert host.ledger.task(first_review.task).rewound

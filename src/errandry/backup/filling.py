@@ -17,7 +17,7 @@ from errandry.backup.unpacking import Unpacker
 from errandry.cell.spawner import CELL_UID
 from errandry.core import arrangements as a
 from errandry.core import events as e
-from errandry.core.errors import ErrandryError, InvalidInput
+from errandry.core.errors import Conflict, ErrandryError, InvalidInput
 from errandry.core.extensions.extension import PRESENT
 from errandry.engine.restoring import Account, Restoring
 from errandry.home import Home
@@ -62,13 +62,7 @@ def restore(
         if not ((aside / m.LEDGER).is_file() and (aside / m.LAST).is_file()):
             raise InvalidInput(m.NO_BACKUP)
 
-        with contextlib.closing(Store(aside / m.LEDGER)) as store:
-            faults = verify(aside / m.LEDGER).faults
-            if faults and not despite_damage:
-                raise ErrandryError(
-                    f"The ledger in this backup is damaged: {'; '.join(faults[:_FAULTS_NAMED])}."
-                    " Use another backup, or add --despite-damage."
-                )
+        with contextlib.closing(Store(aside / m.LEDGER)) as store, _checked(aside, despite_damage):
             ledger = Ledger(store, time.time)
             _check_apart(home, ledger)
             _label(ledger, msgspec.json.decode((aside / m.LAST).read_bytes(), type=m.LaterLabels))
@@ -101,6 +95,21 @@ def _aside(home: Home) -> Iterator[Path]:
             raise
         shutil.rmtree(aside)
         os.sync()
+
+
+@contextlib.contextmanager
+def _checked(aside: Path, despite_damage: bool) -> Iterator[None]:
+    if not (faults := " ".join(verify(aside / m.LEDGER).faults[:_FAULTS_NAMED])):
+        yield
+    elif not despite_damage:
+        advice = "Use another backup, or add --despite-damage."
+        raise ErrandryError(f"The ledger in this backup is damaged: {faults} {advice}")
+    else:
+        try:
+            yield
+        except (msgspec.DecodeError, Conflict):
+            advice = "Use another backup. `age -d FILE | tar x` takes the files out of this one."
+            raise ErrandryError(f"The ledger is too damaged to run: {faults} {advice}") from None
 
 
 def _clear(home: Home) -> None:

@@ -32,7 +32,7 @@ _TRIES = 3
 _ROWS = f"SELECT {', '.join(chain.Row._fields)} FROM events WHERE position > ?"
 _BEGAN = "SELECT position FROM events WHERE stream = ? AND seq = 1"
 _STREAMS = {"artifacts": "artifact", "computer/tasks": "task", "computer/handed": "task"}
-_MADE_AGAIN = ("computer/skills", "computer/pruning")
+_MADE_AGAIN = "computer/skills"
 
 
 @dataclass
@@ -104,7 +104,7 @@ def pieces_of(home: Home, made: Made) -> Generator[bytes, None, None]:
             folder, _, key = name.rpartition("/")
             if folder in _STREAMS:
                 return key.isalnum() and holds(f"{_STREAMS[folder]}/{key}")
-            return name not in _MADE_AGAIN
+            return name != _MADE_AGAIN
 
         packer = Packer(wanted)
         first = m.Manifest(m.FORMAT, __version__, at, position)

@@ -53,7 +53,7 @@ def backup(
     check_place(home, file, force)
     keys = [key.strip() for key in to] or ([] if from_stdin else _remembered(home))
     phrase = "" if keys else _passphrase(from_stdin, new=True)
-    _unwind_when_stopped()
+    unwind_when_stopped()
     made = back_up(home, file, force, phrase, keys)
     if remember:
         home.recipients.write_text("".join(f"{key}\n" for key in keys))
@@ -99,7 +99,7 @@ def restore(
             phrase, keys = "", sealing.identities(identity.read(_MAX_BYTES))
         else:
             raise InvalidInput("This backup was made for a key. Name its file with --identity.")
-        _unwind_when_stopped()
+        unwind_when_stopped()
         account = filling.restore(home, header, content, phrase, keys, despite_damage)
     if as_json:
         return print_json({"home": str(home.path), **vars(account)})
@@ -132,10 +132,12 @@ def _passphrase(from_stdin: bool, new: bool) -> str:
     return given
 
 
-def _unwind_when_stopped() -> None:
+def unwind_when_stopped() -> None:
     """As on Ctrl-C, so that nothing half made stays behind."""
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
+                signal.signal(ending, signal.default_int_handler)
 
 
 COMMANDS = (backup, restore)

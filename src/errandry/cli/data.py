@@ -3,13 +3,13 @@
 import math
 import os
 import re
-import signal
 import sys
 from pathlib import Path
 
 import click
 
 from errandry.api.data import shapes as s
+from errandry.cli.backup import unwind_when_stopped
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import line, plain, print_json
 
@@ -80,9 +80,7 @@ def export(session: Session, folder: Path, as_json: bool) -> None:
     from errandry.api.data.export import export
 
     os.umask(0o077)
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # So that the draft is removed.
-        if signal.getsignal(ending) is not signal.SIG_IGN:
-            signal.signal(ending, signal.default_int_handler)
+    unwind_when_stopped()
     made = export(session.home, folder)
     if as_json:
         return print_json(made)

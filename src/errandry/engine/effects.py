@@ -41,9 +41,10 @@ from errandry.engine.catalog import Catalog, StoredCall
 from errandry.engine.desk import TaskDesk
 from errandry.engine.folders import Folders, Mounted
 from errandry.engine.gate import Gate
-from errandry.engine.judge import Judged
+from errandry.engine.judge import Judged, is_rewound
 from errandry.engine.memory.keeping import Memories
 from errandry.engine.pausing import timeout_unless_paused
+from errandry.engine.routines import catching_up
 from errandry.engine.routines.making import Routines
 from errandry.engine.runners import Runners
 from errandry.engine.scripts import Script
@@ -103,6 +104,7 @@ class Effects:
         if at_once := _at_once(call):
             done, arranged = self._at_desk(op, call, at_once)
             events, also = events + done, also + arranged
+            also += catching_up.doubting(arranged) if is_rewound(self._ledger, task) else ()
         self._ledger.record(task.id, *events, also=also)
         if not at_once:
             self._folders.occupy(task.id, op.id, mounted)

@@ -114,7 +114,7 @@ class Judge:
         )
         routine = self._ledger.routines.find(task.routine) if task.routine else None
         lineage = {task.id, task.root, *(routine.lineage if routine else ())}
-        rewound = bool(case.effect and case.effect.lasting) and self._is_rewound(task)
+        rewound = bool(case.effect and case.effect.lasting) and is_rewound(self._ledger, task)
         grants = self._grants(lineage, task.chat) if granted and not rewound else ()
         decision = decide(self._policy(), case, grants)
         if rewound and decision.verdict != "deny":
@@ -152,9 +152,6 @@ class Judge:
             return []
         goals = {grant.within for grant in standing.grants.values() if served_goal(grant.within)}
         return standing.grants_within(*(key for key in goals if action.steers in (key, ANY_GOAL)))
-
-    def _is_rewound(self, task: Task) -> bool:
-        return task.rewound or self._ledger.task(task.root).rewound
 
     def _grants(self, lineage: set[str], chat: str) -> list[Grant]:
         now, grants = self._ledger.now(), self._ledger.standing.grants.values()
@@ -244,6 +241,10 @@ class Judge:
             if self._ledger.transcript(task_of(other)).proposals[other].twin == twin:
                 return other
         return ""
+
+
+def is_rewound(ledger: Ledger, task: Task) -> bool:
+    return task.rewound or ledger.task(task.root).rewound
 
 
 def _declared(host: str) -> str:

@@ -63,9 +63,7 @@ class Restoring:
 
     def reconcile(self, left_out: Sequence[str] = ()) -> Account:
         self._ledger.arrange(a.SettingChanged("paused", "true"))
-        channels = [
-            *self._channels()
-        ]  # First, since what follows gives notices that are to go out.
+        channels = list(self._channels())  # First, since the rest gives notices that must go out.
         points = [*self._tasks(), *self._routines(), *self._means(), *channels, *self._access()]
         if left_out:
             points.append(Point("This file system could not take:", left_out))
@@ -88,6 +86,8 @@ class Restoring:
         rows = [row for state in (*OPEN, State.FAILED) for row in store.listings(state=state.value)]
         for key, row in sorted({row.id: row for row in rows + store.listings(busy=True)}.items()):
             task, summary = self._ledger.task(key), self._ledger.transcript(key).summary
+            if task.pruned:
+                continue
             ops = [op for op in task.ops.values() if op.lasting and op.phase is not Phase.UNSURE]
             for op in ops:
                 (begun if op.starts else waiting).append(f"{op.id}: {named(summary(op.id), 100)}")

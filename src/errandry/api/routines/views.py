@@ -84,6 +84,8 @@ def entry(seq: int, at: float, event: r.RoutineEvent, zone: str) -> s.Entry:
             shown.kind, shown.text = "changed", "The home was restored from a backup."
         case r.CaughtUp():
             shown.kind, shown.text = "changed", "It has caught up after the restore."
+        case r.Doubted():
+            shown.kind, shown.text = "changed", "Its next run asks first, because of the restore."
         case r.Paused():
             shown.kind = "paused"
         case r.Resumed():

@@ -153,7 +153,13 @@ class CaughtUp(Event, frozen=True, tag="routine_caught_up"):
     id: str
 
 
+class Doubted(Event, frozen=True, tag="routine_doubted"):
+    """A task from before a restore has set it going, as it may have done in the old home too."""
+
+    id: str
+
+
 RoutineEvent = (
     Made | Changed | Paused | Resumed | Ended | SlotClaimed | SlotsMissed | Checked | CheckFailed
-    | Received | RunStarted | RunEnded | Rewound | CaughtUp
+    | Received | RunStarted | RunEnded | Rewound | CaughtUp | Doubted
 )  # fmt: skip

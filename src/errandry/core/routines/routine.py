@@ -65,10 +65,10 @@ class Routine(Struct, frozen=True, omit_defaults=True):
     paid: dict[str, tuple[Money, ...]] = {}
     acted_at: float | None = None
 
-    # After a restore. While it is `behind`, nothing sets it off. If it has `skipped` a slot, its
-    # next run may find work that a run in the old home has done.
+    # After a restore. While it is `behind`, nothing sets it off. If it is `doubted`, its next
+    # run may find work that a run in the old home has done.
     behind: bool = False
-    skipped: bool = False
+    doubted: bool = False
 
     @classmethod
     def begin(cls, at: float, event: r.RoutineEvent) -> Self:
@@ -145,7 +145,7 @@ class Routine(Struct, frozen=True, omit_defaults=True):
                 return heard._with_news(at, (event.body,) if event.body else ())
             case r.RunStarted():
                 runs, pending = (*self.runs, event.task), self.pending[event.takes :]
-                return replace(self, runs=runs, pending=pending, acted_at=at, skipped=False)
+                return replace(self, runs=runs, pending=pending, acted_at=at, doubted=False)
             case r.RunEnded():
                 failed_runs = self.failed_runs + 1 if event.state == "failed" else 0
                 runs = tuple(task for task in self.runs if task != event.task)
@@ -157,12 +157,15 @@ class Routine(Struct, frozen=True, omit_defaults=True):
             case r.CaughtUp():
                 now = self._skipping(at) if self.terms.kind == "schedule" else self
                 return replace(now, behind=False)
+            case r.Doubted():
+                return replace(self, doubted=True)
             case _:
                 assert_never(event)
 
     def _skipping(self, at: float) -> Self:
         passed = self.next_slot is not None and self.next_slot <= at
-        return replace(self._counting_from(at), skipped=self.skipped or passed)
+        called = self.terms.kind == "schedule" and bool(self.pending)  # such as a goal's review
+        return replace(self._counting_from(at), doubted=self.doubted or passed or called)
 
     def _counting_from(self, at: float) -> Self:
         through, timing = max(at, self.through), self.terms.timing

@@ -1,5 +1,6 @@
 """A routine after a restore: what the old home may have acted on is told, and not acted on."""
 
+from collections.abc import Sequence
 from itertools import islice, takewhile
 
 from errandry.core.routines import events as r
@@ -31,7 +32,13 @@ def skipping(routine: Routine, now: float, event: r.Rewound | r.CaughtUp) -> lis
     """One that has no slot left is paused, since it could not be run once it had ended."""
     after = routine.after(now, event)
     over = routine.status == "active" and routine.next_slot and after.next_slot is None
-    return [event, *[r.Paused(routine.id, _OVER)] * bool(over and not routine.serves)]
+    nudge = routine.serves and not routine.terms.errand  # Its goal sets the next one.
+    return [event, *[r.Paused(routine.id, _OVER)] * bool(over and not nudge)]
+
+
+def doubting(arranged: Sequence[SideEvent]) -> list[r.Doubted]:
+    """For what a rewound task has arranged. Or a run would do unasked what that task may not."""
+    return [r.Doubted(x.id) for x in arranged if isinstance(x, r.Made | r.Changed | r.Resumed)]
 
 
 def at_last(routine: Routine, now: float, zone: str) -> list[SideEvent]:

@@ -66,7 +66,7 @@ class Runs:
             only=brief.tools * brief.only,
         )
         loaded = [e.ToolsLoaded(brief.tools)] * bool(brief.tools)
-        rewound = [e.Rewound()] * routine.skipped
+        rewound = [e.Rewound()] * routine.doubted
         started = r.RunStarted(routine.id, task_id, len(news))
         cued = self._catalog.cued(terms.errand, in_run=True)
         self._ledger.open(task_id, opened, *rewound, *loaded, *cued, also=[*also, started])
