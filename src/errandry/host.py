@@ -258,7 +258,7 @@ async def open_host(
         forgetting = Forgetting(
             ledger, folders.has_files, recall.forget, activity.indexer.forget, sessions.forget
         )
-        indexes = recall.keep_up, activity.indexer.keep_up
+        indexes = recall.keep_up, activity.indexer.keep_up, memos.sweep
         retention = Retention(ledger, home.ledger, home.computer, forgetting.turn, *indexes)
         operations = Operations(
             tasks=tasks,

@@ -32,7 +32,10 @@ DAMAGE = {
         "task/a: the body of event 1 is gone, unrecorded."
     ],
     "UPDATE events SET body = NULL, salt = 'pruned' WHERE position = 1": [
-        "task/a: it is marked as pruned, but no event says so."
+        "task/a: event 1 is marked as pruned, but its task is not."
+    ],
+    "UPDATE events SET body = NULL, salt = 'pruned' WHERE position = 6": [
+        "task/b: event 2 is marked as pruned, but its task is not."
     ],
     "DELETE FROM events WHERE position = 4": [
         "Position 4 is gone from the log.",

@@ -57,6 +57,7 @@ def test_what_is_open_unknown_recent_or_still_needed_stays(past):
     )
     keeper = retention(past)
     past.record("late", e.Ended("completed"))
+    past.record("old", e.Rewound())  # A restore is no change by the owner.
     position, chat = past.store.position(), past.store.chat("c").changed_at
 
     foreseen = asyncio.run(keeper.prune(365, dry_run=True))
@@ -88,6 +89,22 @@ def test_the_daily_round_goes_by_the_setting_and_a_pause_and_drops_empty_folders
         outcomes.append(pruned(past))
         assert sorted(one.name for one in computer.glob("*/*")) == ["done.2", "open"]
     assert outcomes == [[], [], [], [], ["done"]]
+
+
+def test_no_copy_of_the_ledger_outlasts_a_pruning_or_its_month(past):
+    past.errand("done")
+    keeper, folder = retention(past), past.path.with_name("copies")
+    folder.mkdir()
+    for name in ("before-update.db", "ledger-0003.db", "ledger-0004.db"):
+        (folder / name).touch()
+        os.utime(folder / name, None if "4" in name else (0, past.now() - 31 * DAY))
+    asyncio.run(keeper.daily())
+    asyncio.run(keeper.prune(401))
+    asyncio.run(keeper.prune(365, dry_run=True))
+    assert os.listdir(folder) == ["ledger-0004.db"]
+    (folder / "before-update.db").touch()
+    asyncio.run(keeper.prune(365))
+    assert os.listdir(folder) == []
 
 
 def test_the_next_start_finishes_a_round_that_was_cut_short(past, tmp_path):
@@ -147,6 +164,7 @@ def test_a_pruned_task_leaves_no_words_and_every_view_says_so(alone, model, tmp_
         return bool(found), bool(alone.api("GET", "/activity?words=quinces")["entries"])
 
     asyncio.run(a_year_ago())
+    (memo := alone.home / f"vault/{b'browser done'.hex()}.secret").touch()
     alone.up()
     before, usage = alone.task("done"), alone.api("GET", "/usage?days=366")
     assert searches() == (True, True)
@@ -154,7 +172,7 @@ def test_a_pruned_task_leaves_no_words_and_every_view_says_so(alone, model, tmp_
     assert "6mo" in alone.cli("prune", "--older-than", "6m", code=2).stderr
     assert "would prune 2 tasks" in alone.cli("prune", "--older-than", "1y", "--dry-run").stdout
     assert alone.json("prune", "--older-than", "1y", "--compact")["tasks"] == 2
-    assert b"quinces" not in alone.stored_bytes()
+    assert (b"quinces" in alone.stored_bytes(), memo.exists()) == (False, False)
     assert (searches(), os.listdir(alone.home / "computer/undo")) == ((False, False), [])
 
     after = alone.task("done")

@@ -50,12 +50,12 @@ _WITNESSES = (
         WHEN NOT EXISTS (SELECT 1 FROM events WHERE stream = t.stream AND seq = t.seq)
             THEN 'event ' || t.seq || ' is listed as in force, but is gone' END"""),
     ("events", "t.stream", f"""CASE
-        WHEN t.seq != 1 OR t.stream NOT LIKE 'task/%' THEN NULL
-        WHEN NOT EXISTS (SELECT 1 FROM tasks WHERE id = substr(t.stream, 6))
+        WHEN t.stream NOT LIKE 'task/%' THEN NULL
+        WHEN t.seq = 1 AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = substr(t.stream, 6))
             THEN 'it is missing from the list of tasks'
-        WHEN t.salt = '{chain.PRUNED_MARK}' AND NOT EXISTS (
-            SELECT 1 FROM events WHERE stream = t.stream AND envelope = '{chain.PRUNED_ENVELOPE}'
-        ) THEN 'it is marked as pruned, but no event says so' END"""),
+        WHEN t.salt = '{chain.PRUNED_MARK}' AND '{chain.PRUNED_ENVELOPE}' != (
+            SELECT envelope FROM events WHERE stream = t.stream ORDER BY seq DESC LIMIT 1
+        ) THEN 'event ' || t.seq || ' is marked as pruned, but its task is not' END"""),
 )  # fmt: skip
 
 

@@ -54,15 +54,16 @@ def keep(ledger: Path, revision: str) -> None:
     prune(ledger)
 
 
-def prune(ledger: Path) -> None:
+def prune(ledger: Path, seconds: float = KEPT_SECONDS) -> None:
+    """Keep none for longer than that. An update leaves its copy here too."""
     folder, now = ledger.with_name(FOLDER), time.time()
-    with contextlib.suppress(FileNotFoundError):  # A backup has just removed its own draft.
-        for number, copy in enumerate(sorted(folder.glob("ledger-*.db"), reverse=True)):
-            if number >= KEPT or copy.stat().st_mtime < now - KEPT_SECONDS:
+    for copy in sorted(folder.glob("ledger-*.db"))[:-KEPT]:
+        copy.unlink(missing_ok=True)
+    for copy in folder.glob("*"):
+        with contextlib.suppress(FileNotFoundError):  # A backup has just removed its own draft.
+            age = max(now - copy.stat().st_mtime, 0)
+            if age >= (_DRAFT_SECONDS if ".draft" in copy.name else seconds):
                 copy.unlink()
-        for draft in folder.glob("*.draft"):
-            if draft.stat().st_mtime < now - _DRAFT_SECONDS:
-                draft.unlink()
 
 
 def drop(ledger: Path) -> None:

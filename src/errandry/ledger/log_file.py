@@ -21,10 +21,3 @@ def opened(path: Path) -> Iterator[sqlite3.Connection]:
     except sqlite3.Error as error:
         advice = "Check that the disk has room and that the file is whole."
         raise StorageError(f"Cannot read {path}: {error}. {advice}") from None
-
-
-def copy(path: Path, to: Path) -> None:
-    """The ledger as it is at one moment, though a host is writing it."""
-    with opened(path) as source, contextlib.closing(sqlite3.connect(to)) as target:
-        target.execute("PRAGMA synchronous=OFF")
-        source.backup(target)

@@ -15,7 +15,7 @@ from errandry.api.data.contents import Contents
 from errandry.api.data.shapes import Exported
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound
 from errandry.home import Home
-from errandry.ledger import log_file
+from errandry.ledger import copies, log_file
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 
@@ -51,7 +51,8 @@ def _free(home: Home, wanted: Path) -> Path:
 
 def _fill(home: Home, draft: Path, made: Exported) -> Exported:
     with tempfile.TemporaryDirectory(dir=draft) as scratch:
-        log_file.copy(home.ledger, copy := Path(scratch, home.ledger.name))
+        with log_file.opened(home.ledger) as live:
+            copies.fill(copy := Path(scratch, home.ledger.name), live)
         with contextlib.closing(Store(copy)) as store:
             Contents(home, Ledger(store, time.time), copy, draft, made).write()
     return made

@@ -79,9 +79,12 @@ class Memos:
                     await self.vault.remove(name)
 
     async def sweep(self) -> None:
-        for name in self.vault.untouched(_NAME, KEPT_SECONDS):
-            task_id = name.removeprefix(_NAME)
-            if not self.ledger.store.count(id=task_id) or self.ledger.task(task_id).ending:
+        """A pruned task's goes at once, and any other ended one's when it is old."""
+        old = set(self.vault.untouched(_NAME, KEPT_SECONDS))
+        for name in self.vault.untouched(_NAME, -math.inf):
+            key = name.removeprefix(_NAME)
+            task = self.ledger.task(key) if self.ledger.store.count(id=key) else None
+            if (task and task.pruned) or (name in old and (not task or task.ending)):
                 await self.vault.remove(name)
 
 

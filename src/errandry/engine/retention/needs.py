@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from errandry.core.events import Rewound
 from errandry.core.notices.notice import Notice
 from errandry.core.task import OPEN, Task, task_of
 from errandry.ledger.ledger import Ledger
@@ -25,8 +26,7 @@ class Needs:
                 return "with an outcome that is not known"
             if why := self._serving.get(key):
                 return why
-            last = ledger.store.last(f"task/{key}")
-            if last and last.at >= self._until and not one.pruned:
+            if not one.pruned and self._has_changed(key):
                 return "changed since"
         return "with files that an open task uses" * self._is_mounted(root, task_id)
 
@@ -38,6 +38,12 @@ class Needs:
             return not store.count(id=notice.id)
         tasks = store.listings(id=notice.task) if notice.task else []
         return any(one.state in OPEN or one.in_doubt for one in tasks)
+
+    def _has_changed(self, task_id: str) -> bool:
+        """A restore leaves an event in each failed task, which does not count."""
+        last = self._ledger.store.last(f"task/{task_id}")
+        entries = self._ledger.entries(task_id) if last and last.at >= self._until else ()
+        return any(x.at >= self._until and not isinstance(x.event, Rewound) for x in entries)
 
     def _is_mounted(self, root: Task, task_id: str) -> bool:
         store = self._ledger.store

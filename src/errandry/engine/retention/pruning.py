@@ -17,6 +17,7 @@ from errandry.core.notices.notice import Queued, Words, notice_id
 from errandry.core.task import OPEN, task_of
 from errandry.engine.retention.clearing import Clearing
 from errandry.engine.retention.needs import Needs
+from errandry.ledger import copies
 from errandry.ledger.aging import Old, old_notices, old_tasks
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import StorageError
@@ -42,7 +43,7 @@ class Round:
 
 
 class Retention:
-    """`turn` is forgetting's. Each of `indexes` brings one up with the ledger."""
+    """`turn` is forgetting's. Each of `indexes` lets go of its copies of what is pruned."""
 
     def __init__(
         self,
@@ -74,7 +75,7 @@ class Retention:
         if settings.keep_days and not settings.paused:
             await self._telling(lambda: self.prune(settings.keep_days))
         else:
-            await self._telling(self._drop_empty_folders)
+            await self._telling(self._tidy)
 
     async def prune(self, days: int, dry_run: bool = False) -> Round:
         until, done = self._ledger.now() - days * DAY, Round()
@@ -88,12 +89,13 @@ class Retention:
             async with self._turn:
                 going = [x for x in batch if not needs.of_notice(self._ledger.notices.get(x.id))]
                 if going and not dry_run:
+                    copies.prune(self._file, 0)
                     self._ledger.prune_notices(one.id for one in going)
             done.notices += len(going)
             done.size += sum(one.size for one in going)
             await asyncio.sleep(_PAUSE_SECONDS)
         if not dry_run:
-            await self._drop_empty_folders()
+            await self._tidy()
         return done
 
     async def _prune_tasks(
@@ -106,6 +108,7 @@ class Retention:
                 done.kept[why] += 1
             else:
                 if not dry_run:
+                    copies.prune(self._file, 0)
                     self._clearing.begin(one.id)
                     self._ledger.prune(one.id)
                 done.tasks, done.size = done.tasks + 1, done.size + one.size
@@ -126,8 +129,9 @@ class Retention:
             ops = task.op_count if task and task.pruned else None
             await asyncio.to_thread(self._clearing.finish, key, ops)
 
-    async def _drop_empty_folders(self) -> None:
-        """Whatever mounts one of them makes it again."""
+    async def _tidy(self) -> None:
+        """Whatever mounts an empty folder makes it again."""
+        copies.prune(self._file)
         until = self._ledger.now() - DAY
         for folder in await asyncio.to_thread(self._clearing.empty_folders):
             for row in self._ledger.store.listings(id=task_of(folder.name)):
