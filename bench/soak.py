@@ -22,6 +22,7 @@ from statistics import median
 from bench.soak_plan import TICK, Plan, SharedClock
 from bench.soak_world import Phone, Reporter, Shops
 from errandry.core.routines import events as r
+from errandry.ledger.audit import verify
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 from tests.support.owner import Owner, descendants, eventually
@@ -167,7 +168,7 @@ def measure(size, idle_seconds, folder):
         report["messages_repeated"] = phone.messages.total() - len(phone.messages)
         report |= judge_schedules(plan, ledger, notices, gaps, problems)
         report |= judge_watches(plan, ledger, notices, model.asked, problems)
-        problems += ledger.faults()
+        problems += verify(owner.home / "ledger.db").faults
         report["events"] = store.position()
 
     # Last, since on the real clock the daemon tells of a clock that has gone back.

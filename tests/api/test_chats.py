@@ -11,6 +11,7 @@ from errandry.core import events as e
 from errandry.core.errors import InvalidInput, NotFound
 from errandry.core.limits import Budget
 from errandry.core.notices.notice import Queued, Words
+from errandry.ledger.audit import verify
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 
@@ -109,7 +110,7 @@ def test_a_home_from_before_the_list_of_chats_opens_with_all_of_them(used):
     used.sql("DROP TABLE in_force")
     used.sql("DROP TABLE chats; UPDATE alembic_version SET version_num = '0002'")
     used.open()
-    assert (used.chats.all(), used.ledger.faults()) == (before, [])
+    assert (used.chats.all(), verify(used.path).faults) == (before, [])
 
 
 def test_paging_loses_and_repeats_nothing_however_close_the_times_are(home):

@@ -19,6 +19,7 @@ from errandry.core.routines import events as r
 from errandry.core.timing import Every, Timing
 from errandry.core.tool import Action, Effect
 from errandry.ledger import schema
+from errandry.ledger.audit import verify
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import StorageError, Store
 
@@ -80,7 +81,7 @@ def test_a_batch_with_one_forbidden_event_leaves_no_trace(ledger, reopen):
 def test_erasing_every_body_keeps_the_fold_and_the_chain(ledger, reopen, path):
     sql(path, "UPDATE events SET body = NULL, salt = NULL")
     assert reopen().task("t") == ledger.task("t")
-    assert reopen().faults() == []
+    assert {fault.rpartition(" is ")[2] for fault in verify(path).faults} == {"gone, unrecorded."}
     assert "diagnosis" not in str(sql(path, "SELECT * FROM events"))
 
 
@@ -94,7 +95,7 @@ def test_erasing_every_body_keeps_the_fold_and_the_chain(ledger, reopen, path):
 )
 def test_a_changed_or_missing_event_is_found(ledger, path, change, fault):
     sql(path, change)
-    assert ledger.faults() == [f"task/t: {fault}"]
+    assert verify(path).faults[-1] == f"task/t: {fault}."
 
 
 def test_the_task_list_can_be_rebuilt_from_the_events(ledger, path):
@@ -156,7 +157,7 @@ def test_a_home_of_the_first_revision_opens_whole_with_its_use_of_models(ledger,
     again = reopen()
     assert (again.store.listings(), again.store.used(0, time.time() + 1)) == before
     assert before[1] == [("", "m", 2, 700, 30, 250_000_000, 1)]
-    assert (again.task("t"), again.faults()) == (ledger.task("t"), [])
+    assert (again.task("t"), verify(path).faults) == (ledger.task("t"), [])
 
 
 def test_books_commit_with_a_task_drop_a_repeat_and_can_be_rebuilt(ledger, reopen, path):
@@ -175,4 +176,4 @@ def test_books_commit_with_a_task_drop_a_repeat_and_can_be_rebuilt(ledger, reope
     sql(path, "DELETE FROM kept")
     reopen().rebuild_lists()
     assert (len(before), sql(path, "SELECT * FROM kept ORDER BY id")) == (2, before)
-    assert ledger.faults() == []
+    assert verify(path).faults == []

@@ -14,6 +14,7 @@ from errandry.core.memory import Fact
 from errandry.engine.memory.clues import Sought, clues_of
 from errandry.engine.memory.forgetting import Forgetting
 from errandry.engine.memory.striking import strike
+from errandry.ledger.audit import verify
 from tests.support import inproc
 from tests.support.owner import eventually
 from tests.support.web import call
@@ -180,11 +181,11 @@ def test_a_start_finishes_what_a_crash_cut_short_and_the_chain_still_shows_an_ed
             assert traces(alone.home)
         async with inproc.hosted(alone.env) as host:
             await host.operations.memories.forgetting.catch_up()
-            assert (traces(alone.home), host.ledger.faults()) == ([], [])
+            assert (traces(alone.home), verify(alone.home / "ledger.db").faults) == ([], [])
             host.ledger.rebuild_lists()
             assert host.ledger.memories.get(key).status == "forgotten"
             with sqlite3.connect(alone.home / "ledger.db") as db:
                 db.execute("UPDATE events SET body = replace(body, 'Hello', 'Hullo')")
-            assert "the body of event 1 was changed" in host.ledger.faults()[0]
+            assert "the body of event 1 was changed" in verify(alone.home / "ledger.db").faults[0]
 
     asyncio.run(main())

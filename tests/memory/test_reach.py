@@ -13,6 +13,7 @@ from errandry.core import events as e
 from errandry.core import memory as m
 from errandry.core.limits import Budget
 from errandry.engine.memory.forgetting import Forgetting
+from errandry.ledger.audit import verify
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 from tests.support.office import EVENT_ID, ME, last_result
@@ -100,7 +101,7 @@ def test_a_summary_goes_whole_unless_its_task_may_go_on_and_the_profile_is_named
             ledger.open(ending, opened, e.Compacted(1, 9, body="His toe hurts."), e.Ended(ending))
         done = asyncio.run(Forgetting(ledger, lambda _: False).forget(["k"]))
         summaries = [next(ledger.entries(task, 1)).event.body for task in ("completed", "failed")]
-        assert (summaries, ledger.faults()) == ([None, "His toe hurts."], [])
+        assert (summaries, verify(tmp_path / "ledger.db").faults) == ([None, "His toe hurts."], [])
         assert done.left[0].startswith("These were in the profile")
 
 

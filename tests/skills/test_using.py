@@ -10,6 +10,7 @@ from errandry.core.errors import Conflict, InvalidInput
 from errandry.core.skills.bundle import File, bundled, written
 from errandry.core.skills.skill import Added, Approved, Skill, Switched
 from errandry.engine.skills.library import Library
+from errandry.ledger.audit import verify
 from tests.support.inproc import hosted, run
 from tests.support.web import Site, call
 
@@ -209,7 +210,7 @@ def test_a_skill_takes_only_its_own_files_and_its_removal_erases_it(alone, tmp_p
             assert skills.show("ferns") == own
             await skills.remove("ferns")
             assert b"canary" not in alone.stored_bytes()
-            assert host.ledger.faults() == []
+            assert verify(alone.home / "ledger.db").faults == []
 
     asyncio.run(scenario())
 

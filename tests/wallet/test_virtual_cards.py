@@ -13,6 +13,7 @@ from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.limits import Money
 from errandry.core.tool import Finding
 from errandry.core.wallet import Source
+from errandry.ledger.audit import verify
 from tests.support.inproc import Clock, hosted
 from tests.support.issuer import Privacy, Stripe
 from tests.support.web import HANG_UP, Response
@@ -119,7 +120,11 @@ def test_a_card_pays_once_up_to_its_limit_and_its_charge_is_found(alone, issuer)
             await issue(host, "a free trial", Money.parse("0 USD"))
             assert issuer.live[0].limit == {"privacy": 100, "stripe": 1}[issuer.kind]
             await host.operations.wallet.remove(issuer.kind)
-            assert (issuer.live, notices(host), host.ledger.faults()) == ([], [], [])
+            assert (issuer.live, notices(host), verify(alone.home / "ledger.db").faults) == (
+                [],
+                [],
+                [],
+            )
             assert (await wallet.charged("a")).verdict == "unsure"
 
     asyncio.run(main())

@@ -110,24 +110,6 @@ def redaction_of(rows: Iterable[Row]) -> Redacted:
     return Redacted(tuple((x.stream, x.seq, _hash(x.salt, x.body) * bool(x.body)) for x in rows))
 
 
-def faults(rows: Iterable[Row], redactions: Iterable[Row] = ()) -> list[str]:
-    """Where rows, given in stream order, are not what was written."""
-    found, stream, head, newer = [], "", Head(), dict[tuple[str, int], str]()
-    for row in redactions:
-        with contextlib.suppress(msgspec.DecodeError):  # Its own chain shows the damage.
-            if isinstance(event := unseal(row), Redacted):
-                newer |= {one[:2]: one[2] for one in event.bodies}
-    for row in rows:
-        head = head if row.stream == stream else Head()
-        expected = newer.get(row[:2], row.body_hash)
-        if not follows(row, head):
-            found.append(f"{row.stream}: the chain breaks at event {row.seq}")
-        elif row.body is not None and expected != hash_of_body(row):
-            found.append(f"{row.stream}: the body of event {row.seq} was changed")
-        stream, head = row.stream, Head(row.seq, row.hash)
-    return found
-
-
 def follows(row: Row, head: Head) -> bool:
     return row.seq == head.seq + 1 and row.hash == _hash(head.hash, *row[:5], row.body_hash)
 

@@ -202,10 +202,6 @@ class Ledger:
                 await changed.wait()
                 changed.clear()
 
-    def faults(self) -> list[str]:
-        rows = (row for stream in self.store.streams() for row in self.store.read(stream))
-        return chain.faults(rows, self.store.read(chain.REDACTIONS))
-
     def redact(self, bodies: Mapping[Row, str | None], also: Sequence[SideEvent] = ()) -> None:
         """Replace or erase bodies. Copies remain until `scrub` has run."""
         rows = [chain.redacted(row, body) for row, body in bodies.items()]
