@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from errandry.cli.upkeep import setup, unit
+from errandry.cli.upkeep import removing, setup, unit
 from errandry.cli.upkeep.systemd import Service
 from errandry.core.errors import ErrandryError
 from errandry.home import Home
@@ -117,6 +117,21 @@ def test_what_stands_in_the_way_of_a_service_is_named(keeper, systemd, tmp_path)
     assert "did not write" in refusal()
     assert "did not write" in keeper.cli("service", "uninstall", code=1).stderr
     assert (path.read_text(), systemd.calls()) == ("[Unit]\n", [])
+    (tmp_path / "service.env").write_text("OF=another service")
+    assert "did not write" in keeper.cli("service", "install", "--to", tmp_path, code=1).stderr
+
+
+def test_root_follows_no_link_that_the_services_user_has_planted(tmp_path):
+    (theirs := tmp_path / "service").mkdir()
+    (models := tmp_path / "elsewhere/models").mkdir(parents=True)
+    (theirs / "cache").symlink_to(models.parent)
+    if os.geteuid() == 0:
+        os.chown(theirs, 4242, 4242)
+    else:
+        models.parent.chmod(0o500)
+    with pytest.raises(PermissionError):
+        removing.remove(removing.in_cache(theirs / "cache"))
+    assert models.exists()
 
 
 def test_the_system_service_gets_a_user_who_must_be_able_to_reach_the_code(systemd, tmp_path):
@@ -141,7 +156,8 @@ def test_uninstall_takes_only_what_is_errandrys_and_the_home_only_when_told_twic
     cache, home = tmp_path / ".cache/errandry", keeper.home
     ours = [root / ".venv/installed", root / ".tools/bin/uv", cache / "models/a", cache / "kits/b"]
     theirs = [root / "notes", cache / "mine", home / "ledger.db.mine", tmp_path / "shared/file"]
-    for path in (*ours, *theirs, home / "computer/shut/file"):
+    theirs += [home / "ledger.db.1"]
+    for path in (*ours, *theirs, home / "computer/shut/file", home / ".restoring/ledger.db"):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     (home / "computer/link").symlink_to(tmp_path / "shared")
@@ -157,7 +173,7 @@ def test_uninstall_takes_only_what_is_errandrys_and_the_home_only_when_told_twic
     assert (systemd.state, Home(home).ledger.exists()) == ("inactive", True)
 
     keeper.cli("uninstall", "--purge", stdin="erase\n")
-    assert [path.name for path in home.iterdir()] == ["ledger.db.mine"]
+    assert sorted(path.name for path in home.iterdir()) == ["ledger.db.1", "ledger.db.mine"]
     (home / "artifacts").mkdir()  # Without a ledger it is no home, whatever it holds.
     (root / ".venv").mkdir()
     keeper.cli("uninstall", "--purge", "--yes")

@@ -201,3 +201,40 @@ def test_the_real_errandry_is_tried_on_a_copy_that_reaches_nothing(alone, server
     program.chmod(0o755)
     with pytest.raises(Unfit, match=r"(?s)Read-only.*connect"):
         copies.trial(program, copies.ledger)
+
+
+def test_work_that_git_would_drop_in_silence_is_kept(project, keeper, root):
+    project.release("two", hook="[ ! -e ../../../../meanwhile ] || . ../../../../meanwhile")
+    (root / ".git/info/exclude").write_text("two.txt")
+    (root / "two.txt").write_text("mine")
+    assert "in the way: two.txt" in project.refusal()
+    (root / "two.txt").unlink()
+
+    project.git("update-index", "--assume-unchanged", "one.txt")
+    (root / "one.txt").write_text("mine")
+    assert "local changes: one.txt" in project.refusal()
+    (root / "one.txt").write_text("one")
+
+    commit = "git -C ../../.. -c user.name=A -c user.email=a@b commit -qm mine --allow-empty"
+    (root.parent / "meanwhile").write_text(commit)
+    assert "has moved" in project.refusal()
+    (root.parent / "meanwhile").unlink()
+
+    keeper.cli("update", "--to", "two")
+    project.git("branch", "-f", "main", project.git("commit-tree", "-pmain", "-mx", "main:"))
+    later = project.git("rev-parse", "main")
+    keeper.cli("update", "--rollback")
+    assert project.git("rev-parse", "main") == later
+
+    project.git("commit", "-qm", "on no branch", "--allow-empty")
+    assert "git branch NAME" in project.refusal("--to", "two")
+
+
+def test_an_update_that_is_killed_in_its_trial_leaves_no_copy_of_the_home(project, keeper):
+    project.release("two", hook="sed -i '1a touch \"$HOME/inside\"; exec sleep 600' program")
+    with open(os.devnull, "r+") as nothing:
+        update = keeper.forks.start([ERRANDRY, "update"], keeper.env, nothing, nothing, nothing)
+    eventually((keeper.home / "update-trial/inside").exists)
+    update.send_signal(signal.SIGKILL)
+    update.wait()
+    eventually(lambda: not (keeper.home / "update-trial").exists())

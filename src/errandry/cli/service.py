@@ -13,6 +13,7 @@ from errandry.cli.session import passphrase
 from errandry.cli.terminal import plain, print_json, tell
 from errandry.core.errors import ErrandryError
 from errandry.home import Home
+from errandry.running import places
 
 _LINGER = (
     "It runs only while you are logged in. To have it run from boot, and after you log out:"
@@ -76,7 +77,7 @@ def install(
     tell(f"{target.environment} holds: {', '.join(sorted(variables)) or 'nothing'}.")
     if "ERRANDRY_PASSPHRASE" in variables:
         tell("Whoever can read that file can open the vault, so keep it out of your backups.")
-    if system and setup.checkout(env):
+    if system and places.checkout(env):
         tell("The service cannot change its code. Add an extra with: scripts/install --extra NAME")
     if not system and not target.lingers():
         click.echo(_LINGER)

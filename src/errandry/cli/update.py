@@ -10,6 +10,7 @@ import click
 from errandry.cli.terminal import line, plain, print_json, tell
 from errandry.core.errors import ErrandryError
 from errandry.home import Home
+from errandry.running import places
 
 _SHOWN_CHANGES = 20
 
@@ -24,13 +25,12 @@ def update(
     env: Mapping[str, str], check: bool, ref: str | None, rollback: bool, as_json: bool
 ) -> None:
     """Update a git checkout. The new version is tried first, and a failure is taken back."""
-    from errandry.cli.upkeep import setup
     from errandry.cli.upkeep.checkout import Checkout
     from errandry.cli.upkeep.updating import updater
 
     if rollback and (check or ref is not None):
         raise click.UsageError("--rollback goes with neither --check nor --to.")
-    if not (root := setup.checkout(env)) or not (root / ".git").exists():
+    if not (root := places.checkout(env)) or not (root / ".git").exists():
         pip = f"`{shlex.quote(sys.executable)} -m pip install --upgrade .` in a newer clone"
         raise ErrandryError(
             "This Errandry is no git checkout. Run `errandry backup FILE`, stop the daemon, and"
@@ -70,7 +70,7 @@ def uninstall(env: Mapping[str, str], purge: bool, yes: bool) -> None:
     from errandry.cli.upkeep.systemd import Service
     from errandry.kits.hub import cache_home
 
-    root, service = setup.checkout(env), Service.running_from(setup.code(env), env)
+    root, service = places.checkout(env), Service.running_from(setup.code(env), env)
     home = Home.find(env) if env.get("ERRANDRY_HOME") else _home(env)
     system = bool(service and service.system)
     data = removing.in_home(home) if purge else []

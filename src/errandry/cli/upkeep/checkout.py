@@ -1,5 +1,6 @@
 """The git checkout that Errandry runs from, and the environment that its installer makes."""
 
+import os
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -55,14 +56,21 @@ class Checkout:
     def changes(self, old: Version, new: Version) -> list[str]:
         return self._git("log", "--format=%h %s", f"{old.commit}..{new.commit}").splitlines()
 
-    def refuse_local_changes(self, target: Version) -> None:
-        if changed := self._git("status", "--porcelain", "--untracked-files=no").splitlines():
-            names = ", ".join(row.split(maxsplit=1)[1] for row in changed[:5])
+    def refuse_local_work(self, now: Version, target: Version) -> None:
+        """A move is forced, so that it can be done again. All that it would drop is found here."""
+        if self.version() != now:
+            raise Conflict(f"{self.root} has moved in the meantime. Run this again.")
+        if names := ", ".join(self._changed()[:5]):
             raise Conflict(f"{self.root} has local changes: {names}. Commit or stash them first.")
-        try:
-            self._git("read-tree", "--dry-run", "-m", "-u", "HEAD", target.commit)
-        except ErrandryError as error:
-            raise Conflict(f"A file of yours is in the way. Move it first. {error}") from None
+        if names := ", ".join(self._in_the_way(target)[:5]):
+            raise Conflict(f"A file of yours is in the way: {names}. Move it first.")
+        if now != target and not self._git("for-each-ref", "--count=1", "--contains=HEAD"):
+            raise Conflict(f"{now} is on no branch. Keep it first, with `git branch NAME`.")
+
+    def way_back(self, old: Version) -> Version:
+        """Without its branch, if that has since been moved by anything but the update."""
+        tip = self._find(f"refs/heads/{old.branch}")
+        return old if tip in (old.commit, self.version().commit) else Version(old.commit)
 
     def staged(self, version: Version, folder: Path) -> Path:
         """Install a version beside this one, which goes on running. Returns its command."""
@@ -85,6 +93,29 @@ class Checkout:
         ):
             files.remove(self.root / self._git("rev-parse", "--git-path", f"{name}.lock"))
         self._check_out(Version(interrupted.commit))
+
+    def _changed(self) -> list[str]:
+        """Also those files that git was told not to look at."""
+        hidden = (row[2:] for row in self._rows("ls-files", "-v") if row[0] != "H")
+        shown = self._rows("status", "--porcelain", "--no-renames", "--untracked-files=no")
+        return [row.split(maxsplit=1)[1] for row in shown] + [
+            name
+            for name in hidden
+            if (self.root / name).is_file()
+            and self._git("hash-object", "--", name) != self._git("rev-parse", f":0:{name}")
+        ]
+
+    def _in_the_way(self, target: Version) -> list[str]:
+        """Also ignored files, which git itself overwrites without a word."""
+        new = ("--name-only", "--no-renames", "--diff-filter=A", "HEAD", target.commit)
+        added = [self.root / name for name in self._rows("diff", *new)]
+        above = {one for path in added for one in path.parents if self.root in one.parents}
+        taken = [*added, *(one for one in above if one.is_symlink() or not one.is_dir())]
+        there = [f":(literal){path}" for path in taken if os.path.lexists(path)]
+        return self._rows("ls-files", "--others", "--", *there) if there else []
+
+    def _rows(self, verb: str, *arguments: str) -> list[str]:
+        return self._git(verb, "-z", *arguments).split("\0")[:-1]
 
     def _check_out(self, version: Version) -> None:
         how = ("-B", version.branch) if version.branch else ("--detach",)

@@ -51,9 +51,11 @@ def opened(folder: Path) -> Iterator[int]:
 
 
 def other_owner(folder: Path) -> tuple[int, int] | None:
-    """The user and group whose folder it is, if this is root and they are not."""
-    found = next(one for one in (folder, *folder.parents) if one.exists()).stat()
-    return (found.st_uid, found.st_gid) if os.geteuid() == 0 and found.st_uid else None
+    """For root, the first other user on the way to it, who can make the rest lead anywhere."""
+    for step in () if os.geteuid() else (*reversed(folder.parents), folder):
+        if step.exists() and (found := step.stat()).st_uid:
+            return found.st_uid, found.st_gid
+    return None
 
 
 @contextlib.contextmanager

@@ -10,11 +10,11 @@ from errandry.home import Home
 
 _ALSO_IN_HOME = (
     "token", "lock", "host.sock", "running.json", "audit.log", "debug.log", "cell-etc", "copies",
-    copies.TRIAL,
+    ".restoring", copies.TRIAL,
 )  # fmt: skip
 _IN_CACHE = ("models", "kits")
 # SQLite's companions, and logs that were rotated.
-_SUFFIXES = ("", "-wal", "-shm", "-journal", ".[0-9]", ".[0-9][0-9]")
+_BESIDE = {".db": ("-wal", "-shm", "-journal"), ".log": (".[0-9]", ".[0-9][0-9]")}
 
 
 def in_checkout(root: Path) -> list[Path]:
@@ -32,7 +32,11 @@ def in_home(home: Home) -> list[Path]:
         return []
     named = (getattr(home, name) for name, what in vars(Home).items() if isinstance(what, property))
     names = {path.relative_to(home.path).parts[0] for path in named if isinstance(path, Path)}
-    patterns = (glob.escape(name) + end for name in (*names, *_ALSO_IN_HOME) for end in _SUFFIXES)
+    patterns = (
+        glob.escape(name) + end
+        for name in (*names, *_ALSO_IN_HOME)
+        for end in ("", *_BESIDE.get(Path(name).suffix, ()))
+    )
     found = {path for pattern in patterns for path in home.path.glob(pattern)}
     # The ledger goes last, so that a removal which was cut off can be run again.
     return sorted(found, key=lambda path: (path == home.ledger, path))

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-import errandry
 from errandry.cli.upkeep import files, unit
 from errandry.cli.upkeep.systemd import Service
 from errandry.core.errors import Conflict, ErrandryError
 from errandry.home import Home
 from errandry.inference.providers import PROVIDERS
+from errandry.running.places import checkout
 
 # The default home of the service's user, so that a command which is run as that user finds it.
 SYSTEM_HOME = unit.SYSTEM_FOLDER / ".local/share/errandry"
@@ -21,13 +21,6 @@ _CARRIED = re.compile(
     r"|SSL_CERT_FILE|HF_ENDPOINT|TZ",
     re.ASCII,
 )
-
-
-def checkout(env: Mapping[str, str]) -> Path | None:
-    """The folder with scripts/run that this Errandry comes from. A pip install has none."""
-    installer = env.get("ERRANDRY_INSTALLER")
-    root = Path(installer).parents[1] if installer else Path(errandry.__file__).parents[2]
-    return root.resolve() if all((root / x).exists() for x in ("scripts/run", "uv.lock")) else None
 
 
 def code(env: Mapping[str, str]) -> Path:
@@ -65,9 +58,11 @@ def _differs(name: str, before: Mapping[str, str], now: Mapping[str, str]) -> bo
 def write(service: Service, wanted: unit.Terms, variables: Mapping[str, str], to: Path) -> None:
     """Only write the two files into a folder, for whoever puts them in place."""
     text = unit.unit_text(wanted, service.environment, service.system)
-    if (target := to / unit.NAME).exists() and not unit.terms_in(target.read_text()):
-        raise Conflict(f"Errandry did not write {target}, so it stays. Name another folder.")
-    files.write(to / service.environment.name, unit.environment_text(variables), 0o600)
+    target, environment = to / unit.NAME, to / service.environment.name
+    for path, is_ours in ((target, unit.terms_in), (environment, unit.is_environment)):
+        if path.exists() and not is_ours(path.read_text(errors="replace")):
+            raise Conflict(f"Errandry did not write {path}, so it stays. Name another folder.")
+    files.write(environment, unit.environment_text(variables), 0o600)
     files.write(target, text)
 
 

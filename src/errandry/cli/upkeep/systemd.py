@@ -9,6 +9,7 @@ from pathlib import Path
 from errandry.cli.upkeep import files
 from errandry.cli.upkeep.unit import NAME, Terms, terms_in, variables_in
 from errandry.core.errors import Conflict, ErrandryError
+from errandry.running import places
 
 _WITHOUT = "Run `errandry up` under a supervisor of your own, or use the container."
 
@@ -23,9 +24,7 @@ class Service:
 
     @classmethod
     def of(cls, system: bool, env: Mapping[str, str]) -> "Service":
-        given = Path(env.get("XDG_CONFIG_HOME", ""))
-        own = given if given.is_absolute() else Path(env.get("HOME") or Path.home(), ".config")
-        return cls(system, Path("/etc") if system else own, env)
+        return cls(system, Path("/etc") if system else places.settings(env), env)
 
     @classmethod
     def running_from(cls, code: Path, env: Mapping[str, str]) -> "Service | None":

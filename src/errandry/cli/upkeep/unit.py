@@ -13,6 +13,7 @@ SYSTEM_USER = "errandry"
 SYSTEM_FOLDER = Path("/var/lib/errandry")
 
 _MARK = "# errandry: "
+_HEADING = "# The environment of Errandry's service. Restart it after a change."
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(\w+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|((?:[^\\\n]|\\.)*))""",
     re.MULTILINE | re.DOTALL,
@@ -136,13 +137,17 @@ def terms_in(text: str) -> Terms | None:
 
 
 def environment_text(variables: Mapping[str, str]) -> str:
-    lines = ["# The environment of Errandry's service. Restart it after a change."]
+    lines = [_HEADING]
     for name, value in sorted(variables.items()):
         if re.search("[\ud800-\udfff\ufeff\ufdd0-\ufdef\ufffe\uffff]", value):
             raise InvalidInput(f"{name} has a character that systemd cannot read. Set it again.")
         escaped = re.sub(r'["\\`$]', r"\\\g<0>", value)
         lines.append(f'{name}="{escaped}"')
     return "\n".join(lines) + "\n"
+
+
+def is_environment(text: str) -> bool:
+    return text.startswith(_HEADING)
 
 
 def variables_in(text: str) -> dict[str, str]:

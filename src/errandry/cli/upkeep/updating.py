@@ -30,6 +30,8 @@ _RESCUE = (
     "__init__.py",
     "core/__init__.py",
     "core/errors.py",
+    "running/__init__.py",
+    "running/places.py",
     "cli/__init__.py",
     "cli/upkeep/*.py",
 )
@@ -76,7 +78,7 @@ class Updater:
 
     def update(self, home: Path, ref: str | None) -> Move:
         checkout, copies = self._checkout, Copies(home, self._env)
-        checkout.refuse_local_changes(old := checkout.version())
+        checkout.refuse_local_work(old := checkout.version(), old)
         checkout.fetch()
         if (new := checkout.wanted(ref)) == old:
             return Move(old, new, str(home))
@@ -92,8 +94,8 @@ class Updater:
         now = self._checkout.version()
         if not self._last.exists() or (last := Move.read(self._last)).new.commit != now.commit:
             raise Conflict("No update led to this version. Name one with `errandry update --to`.")
-        copies = Copies(Path(last.home), self._env)
-        with self._guarded(move := self._plan(now, last.old, copies.home)):
+        copies, back = Copies(Path(last.home), self._env), self._checkout.way_back(last.old)
+        with self._guarded(move := self._plan(now, back, copies.home)):
             command = self._staged(last.old)
             prepare: Callable[[], None] = copies.tidy
             try:
@@ -142,7 +144,7 @@ class Updater:
             self._journal.unlink()
 
     def _plan(self, old: Version, new: Version, home: Path) -> Move:
-        self._checkout.refuse_local_changes(new)
+        self._checkout.refuse_local_work(old, new)
         if not (restart := bool(self._service and self._service.is_on())):
             with files.alone_in(home):
                 pass
@@ -154,7 +156,7 @@ class Updater:
 
     def _switch(self, move: Move, prepare: Callable[[], None], note: Callable[[], None]) -> None:
         service = self._service if move.restart else None
-        self._checkout.refuse_local_changes(move.new)
+        self._checkout.refuse_local_work(move.old, move.new)
         move.write(self._journal)
         try:
             if service:
@@ -189,7 +191,7 @@ class Updater:
         files.write(rescue / "__main__.py", f"from {__name__} import rescue\n\nrescue()\n")
         with (self._folder / "rescue.log").open("w") as log:
             guard = subprocess.Popen(
-                [os.path.realpath(sys.executable), "-I", "-S", "-B", rescue],
+                [os.path.realpath(sys.executable), "-I", "-S", "-B", rescue, move.home],
                 env=self._checkout.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
                 cwd="/", start_new_session=True,
             )  # fmt: skip
@@ -225,6 +227,8 @@ def rescue() -> None:
             return  # The update is alive, and it is what starts the service.
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "journal").exists():
+            for home in sys.argv[1:]:  # Forgetting does not reach the copy that a trial has left.
+                Copies(Path(home), os.environ).tidy()
             return
         try:
             Updater(folder.parents[1], lock, os.environ, lambda s: print(s, file=sys.stderr)).mend()
