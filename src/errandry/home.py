@@ -76,8 +76,21 @@ class Home:
         return self.path / "backup-recipients.txt"
 
     @property
+    def restoring(self) -> Path:
+        """Where a backup is unpacked. The ledger is the last to move out of it."""
+        return self.path / ".restoring"
+
+    @property
     def log(self) -> Path:
         return self.path / "errandry.log"
+
+    def refuse_if_half_restored(self) -> None:
+        """A new ledger would hide that, and know no label of the folders that have moved in."""
+        if self.restoring.exists() and not self.ledger.exists():
+            raise ErrandryError(
+                f"A restore into {self.path} was cut short. Run `errandry restore` again, or"
+                " delete that folder to start afresh."
+            )
 
     def token(self) -> str:
         """The owner's token for the API, made on first need."""

@@ -168,6 +168,7 @@ async def open_host(
     resolve: Resolver = system_resolver,
 ) -> AsyncIterator[Host]:
     """The caller holds the home's lock. Only a `daemon` resumes tasks that nobody asks about."""
+    home.refuse_if_half_restored()
     code = code_folders()
     if exposed := next((path for path in code if home.path.is_relative_to(path)), None):
         raise ErrandryError(

@@ -273,6 +273,8 @@ def test_the_commands_take_a_passphrase_or_a_key_and_replace_nothing_unasked(alo
     assert not list(tmp_path.glob(".errandry-*"))
 
     alone.env["ERRANDRY_HOME"] = str(tmp_path / "by key")
+    (tmp_path / "by key/.restoring").mkdir(parents=True)  # As a killed restore leaves it.
+    assert "restore` again" in refusal("tasks")
     assert "--identity" in refusal("restore", file)
     assert "no secret key" in refusal("restore", file, "--identity", file)
     assert "errandry unpause" in alone.cli("restore", file, "--identity", key).stdout

@@ -25,15 +25,14 @@ from errandry.ledger.audit import verify
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 
-_ASIDE = ".restoring"
 _PARTS = (*m.FOLDERS, *m.FILES, m.LEDGER)
-_HARMLESS = {"lock", "token", "lost+found", _ASIDE}
+_HARMLESS = {"lock", "token", "lost+found", "errandry.log", "debug.log", "running.json"}
 _FAULTS_NAMED = 3
 
 
 def check_empty(home: Home) -> None:
-    there = {path.name for path in home.path.iterdir()} - _HARMLESS
-    if m.LEDGER not in there and (home.path / _ASIDE / m.LEDGER).exists():
+    there = {path.name for path in home.path.iterdir() if path != home.restoring} - _HARMLESS
+    if m.LEDGER not in there and (home.restoring / m.LEDGER).exists():
         there -= set(_PARTS)  # An earlier restore was cut short as it moved them in.
     if there:
         raise InvalidInput(
@@ -74,7 +73,7 @@ def restore(
 
 @contextlib.contextmanager
 def _aside(home: Home) -> Iterator[Path]:
-    aside = home.path / _ASIDE
+    aside = home.restoring
     with home.lock() as held:
         check_empty(home)
         if not held:
@@ -113,7 +112,7 @@ def _checked(aside: Path, despite_damage: bool) -> Iterator[None]:
 
 
 def _clear(home: Home) -> None:
-    for path in (home.path / name for name in (*_PARTS, _ASIDE)):
+    for path in (*(home.path / name for name in _PARTS), home.restoring):
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
