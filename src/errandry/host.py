@@ -108,6 +108,7 @@ from errandry.kits.shelf import Shelf
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 from errandry.recall.recall import Recall
+from errandry.running import places
 from errandry.sentinel.policy import Policy
 from errandry.vault.client import Vault
 
@@ -252,7 +253,9 @@ async def open_host(
         health.more_checks["recall"] = recall.health
         health.more_checks["browser"] = browsers.health
         courier = Courier(ledger, hub, daemon)
-        setup = Setup(ledger, vault, outbound, forbidden=[home.path, *code])
+        setup = Setup(
+            ledger, vault, outbound, forbidden=[home.path, *code, *places.never_shared(env)]
+        )
         models = Models(setup, thinker, vault, outbound, env)
         importing, extensions = Importing(ledger, sandbox), Extensions(ledger, starter, home.path)
         activity = Activity(ledger, catalog, home.activity, daemon)
