@@ -155,7 +155,7 @@ def in_foreground(
             why_no_groups = str(why)
         asyncio.run(main(listener))
     if groups:
-        groups.sweep()
+        groups.sweep(seconds=5)
 
 
 @contextlib.contextmanager

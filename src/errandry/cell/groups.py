@@ -5,9 +5,11 @@ A group that shares out memory may hold no process itself, so the daemon moves t
 
 import asyncio
 import contextlib
+import errno
 import itertools
 import os
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -83,11 +85,12 @@ class Groups:
                 (folder := self.folder / f"cell-{next(self._numbers)}").mkdir()
                 return Group(folder, self.controllers, tmp_mb)
 
-    def sweep(self) -> None:
-        """Remove the groups that are empty, such as those of a daemon that was killed."""
+    def sweep(self, seconds: float = 0) -> None:
+        """Remove all cells' groups, and wait that long for those whose processes are dying."""
+        deadline = time.monotonic() + seconds
         for folder in self.folder.glob("cell-*"):
-            with contextlib.suppress(OSError):
-                folder.rmdir()
+            while _is_busy_or_else_removed(folder) and time.monotonic() < deadline:
+                time.sleep(_FIRST_PAUSE)
 
 
 def delegated(
@@ -108,6 +111,14 @@ def delegated(
     if not wish and not _is_marked(tree / found[1]):
         raise NoGroups(_NOT_DELEGATED)
     return tree / found[1]
+
+
+def _is_busy_or_else_removed(folder: Path) -> bool:
+    try:
+        folder.rmdir()
+    except OSError as error:
+        return error.errno == errno.EBUSY
+    return False
 
 
 def _is_marked(folder: Path) -> bool:
