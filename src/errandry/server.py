@@ -26,11 +26,14 @@ from errandry.loops import keep_going
 from errandry.running.audit import Audit
 from errandry.running.logfile import LogFile
 from errandry.running.logs import Logs
+from errandry.running.machine import is_own_address
 from errandry.running.mark import marked
 from errandry.running.systemd import Systemd
 from errandry.running.watch import Watch
 from errandry.web.app import create_app
 from errandry.web.transport import answering, listen
+
+_LOOPBACK = "127.0.0.1"
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +69,8 @@ async def serving(
             if port:
                 host.operations.devices.port = number
                 host.outbound.own_ports = frozenset({number})
+                if port.getsockname()[0] != _LOOPBACK:
+                    host.outbound.listens_at = is_own_address
                 await health.prepare()
         except Exception as error:
             plain = isinstance(error, ErrandryError | OSError)
@@ -106,7 +111,7 @@ def in_foreground(
     passphrase: str,
     port: int,
     show: Callable[[str], None],
-    address: str = "127.0.0.1",
+    address: str = _LOOPBACK,
 ) -> None:
     """Be the daemon, until SIGINT, SIGTERM or SIGHUP. `show` gets a link to sign in with."""
     systemd, groups, why_no_groups = Systemd(env), None, ""
@@ -131,9 +136,9 @@ def in_foreground(
         async with opening as host:
             _settle()
             host.operations.health.why_no_groups = why_no_groups
-            up = f"up at http://127.0.0.1:{listener.getsockname()[1]}"
+            up = f"up at http://{address}:{listener.getsockname()[1]}"
             say(f"Errandry is {up}, with {home.path}.")
-            if systemd.listens:  # The link would lie in the journal.
+            if systemd.listens or address != _LOOPBACK:  # A link would lie in a log.
                 say("`errandry open` gives a link to the app.")
             else:
                 show(host.operations.devices.invite().link)
@@ -148,7 +153,7 @@ def in_foreground(
     _allow_more_files()
     with contextlib.suppress(OSError, RuntimeError):
         faulthandler.enable()  # The watchdog's SIGABRT then shows where the daemon was stuck.
-    with listen(address, port) as listener:
+    with listen(address, port) as listener, systemd.excusing_long_writes():
         try:
             groups = Groups(delegated(env))
         except NoGroups as why:

@@ -74,7 +74,9 @@ def test_only_a_group_that_was_delegated_is_touched(tmp_path):
     ):
         with pytest.raises(NoGroups, match=why):
             delegated({"ERRANDRY_CGROUP": wish}, root, proc)
+    stand_in(stand_in(tmp_path / "slice") / "other.service", members="1\n")
     for folder, why in (
+        (tmp_path / "slice", "other programs run"),
         (unit, "other programs run"),
         (stand_in(tmp_path / "bare", "io"), "none of the controllers"),
         (tmp_path / "missing", "No such file"),

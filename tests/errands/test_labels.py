@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import json
+from pathlib import Path
 
 import pytest
 
@@ -259,7 +260,9 @@ def test_a_share_may_not_overlap_the_home_or_the_code(owner, tmp_path_factory):
 
     link = tmp_path_factory.mktemp("links") / "innocent"
     link.symlink_to(owner.home / "vault")
-    for path in (owner.home, owner.home.parent, link, errandry.__path__[0], "/"):
+    (keys := Path(owner.env["HOME"], ".config/errandry")).mkdir(parents=True, exist_ok=True)
+    installation = keys.parent, Path(__file__).parents[2] / "scripts"
+    for path in (owner.home, owner.home.parent, link, errandry.__path__[0], "/", *installation):
         with pytest.raises(ApiError, match="overlaps"):
             owner.api("POST", "/shares", {"path": str(path), "name": "x"})
 

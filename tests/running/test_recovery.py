@@ -190,7 +190,8 @@ def test_a_daemon_speaks_to_systemd_keeps_its_home_and_stops_cleanly(alone, mode
         alone.env |= {"NOTIFY_SOCKET": f"@{name}", "WATCHDOG_USEC": "900000"}
         alone.up()
         ready = f"READY=1\nSTATUS=Errandry is up at http://127.0.0.1:{alone.port}"
-        eventually(lambda: heard[:3] == [ready, "WATCHDOG=1", "WATCHDOG=1"])
+        beats = [ready, "WATCHDOG=1", "WATCHDOG=1"]
+        eventually(lambda: [one for one in heard if "EXTEND" not in one][:3] == beats)
         assert "sign-in" not in alone.output.read_text()
 
         refusal = alone.cli("up", "--port", "0", code=1).stderr

@@ -21,7 +21,6 @@ from errandry.core.notices import rationing
 from errandry.core.settings import Settings
 from errandry.core.standing import changed
 from errandry.egress.client import HOP_HEADERS
-from errandry.egress.guard import Guard
 from errandry.egress.outbound import Outbound
 from errandry.engine.folders import NAME
 from errandry.engine.zone import zone_of
@@ -66,7 +65,7 @@ class Setup:
     def allow(self, body: s.NewAddress) -> list[str]:
         """Treat one private HOST:PORT as a public site."""
         url = _endpoint(body.address)
-        if refusal := Guard([url.endpoint], self._outbound.own_ports).refusal(url):
+        if refusal := self._outbound.guard(url.endpoint).refusal(url):
             raise InvalidInput(f"{refusal} It can never be allowed.")
         self._ledger.arrange(a.AddressSet(url.endpoint, allowed=True))
         return self.addresses()

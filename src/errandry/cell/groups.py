@@ -68,7 +68,7 @@ class Groups:
             self.controllers = tuple(name for name in _CONTROLLERS if name in offered)
             if not self.controllers:
                 raise NoGroups(f"{folder} has none of the controllers memory, pids and cpu")
-            if set(_read(folder / "cgroup.procs").split()) - {str(os.getpid())}:
+            if _members(folder) - {str(os.getpid())}:
                 raise NoGroups(f"other programs run in {folder}")
             (folder / "host").mkdir(exist_ok=True)
             _write(folder / "host/cgroup.procs", os.getpid())
@@ -111,6 +111,13 @@ def delegated(
     if not wish and not _is_marked(tree / found[1]):
         raise NoGroups(_NOT_DELEGATED)
     return tree / found[1]
+
+
+def _members(folder: Path) -> set[str]:
+    """Also of the groups below it, except for cells, which die with their daemon."""
+    below = (one for one in folder.iterdir() if one.is_dir() and not one.match("cell-*"))
+    lists = [folder / "cgroup.procs", *(x for one in below for x in one.rglob("cgroup.procs"))]
+    return {pid for one in lists for pid in _read(one).split()}
 
 
 def _is_busy_or_else_removed(folder: Path) -> bool:

@@ -1,7 +1,7 @@
 """Which addresses may be reached. A name is judged before it is resolved, and its address after."""
 
 import ipaddress
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from errandry.core.http import Url
@@ -37,10 +37,14 @@ def is_public(address: Address) -> bool:
 
 @dataclass(frozen=True)
 class Guard:
-    """`allowed` holds the HOST:PORT pairs that the owner treats as public sites."""
+    """`allowed` holds the HOST:PORT pairs that the owner treats as public sites.
+
+    `listens_at` says at which addresses beyond loopback `own_ports` are Errandry's.
+    """
 
     allowed: Collection[str]
     own_ports: Collection[int]
+    listens_at: Callable[[str], bool] | None = None
 
     def refusal(self, url: Url, resolved: str = "") -> str:
         """Why `url` may not be reached, at the address `resolved` if that is known yet."""
@@ -48,7 +52,7 @@ class Guard:
         address = address_of(resolved or ("127.0.0.1" if local_name else url.host))
         if address is None:
             public = "." in url.host and not url.host.endswith(_LOCAL_SUFFIXES)
-        elif url.port in self.own_ports and (address.is_loopback or address.is_unspecified):
+        elif url.port in self.own_ports and self._is_own(address):
             return f"{url.endpoint} is Errandry's own port."
         else:
             public = is_public(address)
@@ -62,3 +66,7 @@ class Guard:
             return ""
         advice = f"The owner can allow it with `errandry network allow {url.endpoint}`."
         return f"{url.endpoint} is a private or local address. {advice}"
+
+    def _is_own(self, address: Address) -> bool:
+        elsewhere = self.listens_at is not None and self.listens_at(str(address))
+        return address.is_loopback or address.is_unspecified or elsewhere

@@ -1,7 +1,7 @@
 """Sending a request that has been permitted: past the address guard, with its secrets put in."""
 
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -36,9 +36,10 @@ class Outbound:
     ) -> None:
         self._client, self._vault, self._standing, self._env = client, vault, standing, env
         self.own_ports: frozenset[int] = frozenset()
+        self.listens_at: Callable[[str], bool] | None = None
 
     def guard(self, *also: str) -> Guard:
-        return Guard(frozenset({*self._standing.addresses, *also}), self.own_ports)
+        return Guard(frozenset({*self._standing.addresses, *also}), self.own_ports, self.listens_at)
 
     def has_key(self, name: str) -> bool:
         stored = self._standing.secrets.get(name)

@@ -5,6 +5,7 @@ import ctypes
 import itertools
 import os
 import re
+import socket
 import stat
 import time
 import zoneinfo
@@ -118,6 +119,14 @@ def crashes(home: Home) -> str:
         f"In the last week: {listed}. The latest, at {found[0]['at']}:"
         f" {str(found[0].get('message')).rstrip('.')}. See `errandry logs`."
     )
+
+
+def is_own_address(address: str) -> bool:
+    """Asked each time, since a machine's addresses change. Only an own one can be bound."""
+    with contextlib.suppress(OSError), socket.socket() as sock:
+        sock.bind((address, 0))
+        return True
+    return False
 
 
 def listener_on(number: int) -> str:

@@ -3,10 +3,14 @@
 import asyncio
 import contextlib
 import os
+import re
 import socket
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 _QUEUE_SECONDS = 2  # At boot systemd's queue can be full, and READY must not be lost.
+_BUSY_BYTES = 1 << 20
 
 
 class Systemd:
@@ -34,3 +38,32 @@ class Systemd:
         while self.listens and self._patience:
             self.say("WATCHDOG=1")
             await asyncio.sleep(self._patience / 3)
+
+    @contextlib.contextmanager
+    def excusing_long_writes(self) -> Iterator[None]:
+        """Put off a start's, a stop's and the watchdog's limit while this thread writes much.
+
+        Migrating or compacting a large ledger holds the event loop up. If it were killed for that,
+        each new start would begin it again.
+        """
+        thread, done = threading.get_native_id(), threading.Event()
+
+        def watch(before: int) -> None:
+            while not done.wait(self._patience / 10):
+                if (now := _written_by(thread)) - before > _BUSY_BYTES:
+                    self.say(f"EXTEND_TIMEOUT_USEC={self._patience * 1e6:.0f}")
+                before = now
+
+        if self.listens and self._patience:
+            threading.Thread(target=watch, args=[_written_by(thread)], daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+
+def _written_by(thread: int) -> int:
+    with contextlib.suppress(OSError):  # A kernel may be built without these counts.
+        if found := re.search(r"wchar: (\d+)", Path(f"/proc/self/task/{thread}/io").read_text()):
+            return int(found[1])
+    return 0

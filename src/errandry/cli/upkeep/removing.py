@@ -10,7 +10,7 @@ from errandry.home import Home
 
 _ALSO_IN_HOME = (
     "token", "lock", "host.sock", "running.json", "audit.log", "debug.log", "cell-etc", "copies",
-    ".restoring", copies.TRIAL,
+    copies.TRIAL,
 )  # fmt: skip
 _IN_CACHE = ("models", "kits")
 # SQLite's companions, and logs that were rotated.

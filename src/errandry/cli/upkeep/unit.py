@@ -24,9 +24,9 @@ Type=notify
 NotifyAccess=main
 Restart=always
 RestartSec=10
-# Compacting a large ledger keeps the daemon from answering for a while.
+# The daemon asks for more time while it migrates or compacts a large ledger.
 WatchdogSec=300
-# A start may have to install packages, or copy and migrate a large ledger.
+# A start may have to install packages.
 TimeoutStartSec=15min
 # Only the daemon gets SIGTERM, so that it can end its cells in order.
 KillMode=mixed
