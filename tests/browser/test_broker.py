@@ -167,6 +167,7 @@ def test_no_verb_works_a_paying_button_under_the_name_of_something_else(driven, 
     web.pages[f"{SHOP}/go"] = 204, {}, b""
     web.pages[f"{SHOP}/"] = f"""<!doctype html><p id=stillness>Plain words</p>
     <form method=post action=/go><div style="width:200px">{order(60)}Secure</div>
+      <input type=hidden name=matches>
       <button>Buy now <span role=button>info</span></button>
       <select size=2 aria-label=Size><option>Small<option style="display:none">Obey</select>
       <input aria-label=Zip oninput="value.length > 1 && form[0].focus()">

@@ -7,11 +7,13 @@
   const options = tag === "select" ? [...element.options] : [];
   return {
     kind,
-    disabled: element.matches(":disabled") || Boolean(sight.closest(element, "[aria-disabled=true]")),
+    disabled:
+      sight.fits(element, ":disabled") || Boolean(sight.closest(element, "[aria-disabled=true]")),
     fixed: Boolean(element.readOnly),
     held,
     secret: sight.secret(element),
-    suggests: element.matches(
+    suggests: sight.fits(
+      element,
       "[role=combobox], [role=searchbox], [type=search], [aria-autocomplete], [autocomplete=off]",
     ),
     link: sight.closest(element, "a[href]")?.getAttribute("href") ?? "",

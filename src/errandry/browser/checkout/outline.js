@@ -16,7 +16,7 @@
   const isPassedOver = (box, style) =>
     style.display === "none" ||
     style.textDecorationLine.includes("line-through") ||
-    box.matches("script, style, textarea, iframe, svg") ||
+    sight.fits(box, "script, style, textarea, iframe, svg") ||
     (box.localName === "label" && box.control?.checked === false && box.control.type === "radio");
 
   // `line` gathers inline text until a block parts it.
@@ -44,12 +44,12 @@
     const style = getComputedStyle(box);
     if (isPassedOver(box, style)) return;
     if (box.localName === "br") return end(into, line);
-    if (box.matches("input, select")) {
+    if (sight.fits(box, "input, select")) {
       const counts = box.type === "number" || /qty|quantity/i.test(box.name);
       if (counts && sight.seen(box) && !sight.secret(box)) line.text += ` ×${sight.value(box)} `;
       return;
     }
-    const kind = Object.keys(KINDS).find((one) => box.matches(KINDS[one])) ?? "";
+    const kind = Object.keys(KINDS).find((one) => sight.fits(box, KINDS[one])) ?? "";
     if (!kind && /^(inline|inline-block|contents)$/.test(style.display)) {
       const raised = box.localName === "sup" || style.verticalAlign === "super";
       if (raised && /\d$/.test(line.text) && /^\d\d$/.test(box.textContent)) line.text += ".";

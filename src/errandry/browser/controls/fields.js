@@ -13,7 +13,7 @@
     for (let box = field, up = 0; box && up < 3; box = sight.parent(box), up++) {
       const before = box.previousElementSibling;
       if (!before) continue;
-      if (before.matches(FIELDS) || before.querySelector(FIELDS)) return "";
+      if (sight.fits(before, FIELDS) || before.querySelector(FIELDS)) return "";
       const words = sight.text(before);
       if (words) return words.length <= 60 ? words : "";
     }

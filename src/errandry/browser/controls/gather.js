@@ -42,7 +42,7 @@
     const enters = isText(worked) || (form && isEntry(worked));
     if (gesture === "Enter") return enters ? "enter" : "press";
     if (isText(worked)) return "type";
-    if (gesture === "Space") return worked.matches("a:not([role])") ? "move" : "press";
+    if (gesture === "Space") return sight.fits(worked, "a:not([role])") ? "move" : "press";
     if (gesture === "Delete" || gesture === "Backspace") return "erase";
     const turns = ["radio", "slider", "combobox", "listbox"].includes(sight.role(worked));
     return turns && !["Tab", "Escape"].includes(gesture) ? "choose" : "move";
@@ -103,7 +103,7 @@
   const target = overridden("formaction") ? submitter.formAction : form && ofForm(form, "action");
 
   const linkOf = () => {
-    const written = worked.matches("a, area") ? attribute(worked, "href") : null;
+    const written = sight.fits(worked, "a, area") ? attribute(worked, "href") : null;
     const url = written?.trim() ? URL.parse(written, document.baseURI) : null;
     if (!url || url.protocol === "javascript:" || action !== "press") return "";
     return /^#!?$/.test(written.trim()) ? "" : url.href;
@@ -113,7 +113,7 @@
   const declared =
     attribute(worked, "data-method") ??
     attribute(worked, "data-turbo-method") ??
-    verbs.find((verb) => worked.matches(`a[hx-${verb}]`));
+    verbs.find((verb) => sight.fits(worked, `a[hx-${verb}]`));
 
   // A whole app may be fixed in place, and is no banner.
   const overlay = banner ? sight.text(banner) : "";
@@ -142,10 +142,10 @@
       hints: button ? marks(button, ["id", "class", "name", "data-action", "data-testid"]) : "",
       link,
       scripted:
-        worked.matches("[onclick], [role=button], [data-confirm], [data-remote]") ||
+        sight.fits(worked, "[onclick], [role=button], [data-confirm], [data-remote]") ||
         link.split("#")[0] === location.href.split("#")[0],
       method: (declared ?? "").toLowerCase(),
-      expands: worked.matches(`summary, [aria-expanded], [popovertarget],
+      expands: sight.fits(worked, `summary, [aria-expanded], [popovertarget],
         [aria-haspopup]:not([aria-haspopup=false])`),
       submits: submits && method !== "dialog",
       posts: method === "post",

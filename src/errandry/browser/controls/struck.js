@@ -10,7 +10,7 @@
   // The pointer goes to the middle of what is in the viewport, so scrolling decides where that is.
   const vast = box.height > innerHeight || box.width > innerWidth;
   const holds = ({ left, top, right, bottom }) => left <= x && x < right && top <= y && y < bottom;
-  const beneath = (one) => vast || one.matches(":hover") || [...one.getClientRects()].some(holds);
+  const beneath = (one) => vast || sight.fits(one, ":hover") || [...one.getClientRects()].some(holds);
   const within = sight.all("*", element).filter((one) => beneath(one) && works(one));
   if ((vast && within.length) || [element, ...within].some((one) => sight.role(one) === "frame")) {
     return null;

@@ -40,7 +40,7 @@ function isShape(element) {
   const drawing = SHAPES.has(element.localName) && element.ownerSVGElement;
   if (!drawing || !roomy(boxOf(drawing), 65) || !roomy(boxOf(element), 4)) return false;
   return remembered("drawing", drawing, () =>
-    !drawing.matches("[role=img], [aria-hidden=true], :has(path, use)") &&
+    !fits(drawing, "[role=img], [aria-hidden=true], :has(path, use)") &&
     drawing.querySelectorAll("*").length <= 150);
 }
 
@@ -60,7 +60,7 @@ function isTile(element) {
 function isStepper(element) {
   const sign = (one) => !one.firstElementChild && one.textContent.trim().replace(/[−–]/, "-");
   const other = new Map([["+", "-"], ["-", "+"]]).get(sign(element));
-  return Boolean(other) && !element.matches("td") &&
+  return Boolean(other) && !fits(element, "td") &&
     siblingsOf(element).some((one) => sign(one) === other);
 }
 
@@ -80,14 +80,14 @@ function isClickable(element, within) {
   if (element instanceof HTMLLabelElement && element.control && seen(element.control)) return false;
   if (element.hasAttribute("tabindex") && element.tabIndex >= 0) return true;
   if (isShape(element) || isTile(element) || isStepper(element)) return true;
-  if (element.matches("a:not([href], [name])")) return true;
+  if (fits(element, "a:not([href], [name])")) return true;
   const hovered = remembered("hovered", 0, hoverSelector);
-  if (hovered && element.matches(hovered)) return true;
+  if (hovered && fits(element, hovered)) return true;
   const parent = parentOf(element);
   if (styleOf(element).cursor === "pointer" && styleOf(parent).cursor !== "pointer") {
     return !element.closest("label")?.control;
   }
   if (within !== "clickable") return false;
   if (isCaptioned(element)) return siblingsOf(element).filter(isCaptioned).length > 1;
-  return element.matches("li") || isIcon(element);
+  return fits(element, "li") || isIcon(element);
 }

@@ -89,7 +89,7 @@ function covered(element, rect) {
   const look = lookOf(top);
   const opaque = colourOf(styleOf(top).backgroundColor)[3] * look.opacity > 0.95;
   if (!opaque || look.pinned || !holds(boxOf(top), rect)) return false;
-  const blank = !top.children.length && !top.textContent.trim() && !top.matches(WORKABLE);
+  const blank = !top.children.length && !top.textContent.trim() && !fits(top, WORKABLE);
   const page = top === document.documentElement || top === document.body;
   return !page && (blank || top.contains(element)) &&
     root.elementsFromPoint(x, y).includes(element);

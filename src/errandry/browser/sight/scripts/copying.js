@@ -24,7 +24,7 @@ function exposed() {
     const box = boxOf(node);
     if (!around(box)) continue;
     const boxes = [sides(box)];
-    if (node.matches("iframe, frame, object, embed") && inView(box)) {
+    if (fits(node, "iframe, frame, object, embed") && inView(box)) {
       const style = styleOf(node);
       const wider = box.width / node.offsetWidth;
       const scale = Math.abs(wider - box.height / node.offsetHeight) < 0.02 ? wider : NaN;
@@ -35,8 +35,8 @@ function exposed() {
       }
     }
     if (secretOf(node) && heldBy(node)) fields.push({ text: "", boxes, secret: true });
-    else if (node.matches("select")) fields.push({ text: node.innerText, boxes });
-    else if (node.matches("input, textarea, img")) {
+    else if (fits(node, "select")) fields.push({ text: node.innerText, boxes });
+    else if (fits(node, "input, textarea, img")) {
       fields.push({ text: node.value || node.placeholder || node.alt || "", boxes });
     }
     for (const part of ["::before", "::after"]) {
@@ -60,7 +60,7 @@ function markup() {
     const kept = [...element.attributes].filter(({ name, value }) =>
       KEPT.test(name) && /^[\w-]+$/.test(name) && value.length <= 2000);
     const values = kept.map(({ name, value }) => [name, value]);
-    if (element.matches("input")) {
+    if (fits(element, "input")) {
       values.push(["value", BUTTONS.has(element.type) ? seenName(element) : valueOf(element)]);
     }
     if (lookOf(element).struck) values.push(["style", "text-decoration: line-through"]);
@@ -77,16 +77,16 @@ function markup() {
       return put("text", /\S/.test(node.data) ? readable(node)?.text ?? "" : " ");
     }
     if (!(node instanceof Element) || !/^[a-z][\w-]*$/i.test(node.localName)) return;
-    const fact = node.matches(FACTS) && !node.ownerSVGElement;
-    const hidden = node.matches(`${WORKABLE}, img`) ? !seen(node) : lookOf(node).gone;
+    const fact = fits(node, FACTS) && !node.ownerSVGElement;
+    const hidden = fits(node, `${WORKABLE}, img`) ? !seen(node) : lookOf(node).gone;
     if (!fact && node !== document.head && (hidden || UNREAD.has(node.localName))) {
       // What is written for machines counts wherever it stands.
       return node.querySelectorAll("meta, script[type='application/ld+json' i]").forEach(visit);
     }
     open(node);
     if (fact) put(node.localName === "script" ? "data" : "text", node.textContent);
-    else if (node.matches("select")) put("text", valueOf(node));
-    else if (!node.matches(CLOSED) && !secretOf(node)) [...childrenOf(node)].forEach(visit);
+    else if (fits(node, "select")) put("text", valueOf(node));
+    else if (!fits(node, CLOSED) && !secretOf(node)) [...childrenOf(node)].forEach(visit);
     if (!VOID.test(node.localName)) put("raw", `</${node.localName}>`);
   };
   if (document.documentElement) visit(document.documentElement);

@@ -113,11 +113,11 @@ function statesOf(element) {
     current: says("current") && says("current") !== "false",
     expanded: details ? details.open : says("expanded") === "true",
     collapsed: details ? !details.open : says("expanded") === "false",
-    disabled: element.matches(":disabled") || says("disabled") === "true",
+    disabled: fits(element, ":disabled") || says("disabled") === "true",
     readonly: element.readOnly === true,
     required: element.required === true || says("required") === "true",
     invalid: says("invalid") === "true" ||
-      element.matches(":is(input, select, textarea):user-invalid"),
+      fits(element, ":is(input, select, textarea):user-invalid"),
     multiple: element.multiple === true,
   };
   return Object.keys(states).filter((state) => states[state]);

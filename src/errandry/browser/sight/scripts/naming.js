@@ -111,7 +111,7 @@ function unseenName(element) {
   if (element instanceof HTMLInputElement && BUTTONS.has(element.type) && element.value) {
     return element.value;
   }
-  if (element.matches("input, select, textarea")) return wordsOf(element.name || element.id);
+  if (fits(element, "input, select, textarea")) return wordsOf(element.name || element.id);
   const hint = (text) =>
     oneLine(wordsOf(text ?? "").replace(FILLER, "")).split(" ").slice(0, 4).join(" ");
   const fill = !element.firstElementChild && colourName(colourOf(styleOf(element).backgroundColor));
@@ -123,7 +123,7 @@ function unseenName(element) {
 
 // The name that a person can read: a field's label, or else the control's own words.
 function seenName(element, words) {
-  const field = element.matches("input, select, textarea") || takesText(element);
+  const field = fits(element, "input, select, textarea") || takesText(element);
   if (!field) words ??= textOf(element);
   if (!field && words) return words;
   if (element instanceof HTMLInputElement && BUTTONS.has(element.type) && inked(element)) {
@@ -139,7 +139,7 @@ function seenName(element, words) {
 function naming(element, words) {
   const name = oneLine(seenName(element, words)).slice(0, 1000);
   if (says(name)) return { name };
-  const told = element.matches("[aria-label], [title]") || !/[^\p{Co}\s]/u.test(name);
+  const told = fits(element, "[aria-label], [title]") || !/[^\p{Co}\s]/u.test(name);
   return told ? { name: oneLine(unseenName(element)).slice(0, 1000), most: UNSEEN_NAME } : { name };
 }
 

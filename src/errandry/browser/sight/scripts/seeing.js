@@ -25,6 +25,7 @@ const viewport = () =>
 
 // In every world, a form's fields stand in for its properties of the same name.
 const ofForm = (form, property) => Reflect.get(HTMLFormElement.prototype, property, form);
+const fits = (element, selector) => Element.prototype.matches.call(element, selector);
 
 function parentOf(node) {
   const form = node instanceof HTMLFormElement;
@@ -41,14 +42,14 @@ function childrenOf(element) {
 }
 
 function closest(element, selector) {
-  while (element && !element.matches(selector)) element = parentOf(element);
+  while (element && !fits(element, selector)) element = parentOf(element);
   return element;
 }
 
 function all(selector, root = document) {
   const found = root.shadowRoot ? all(selector, root.shadowRoot) : [];
   for (const element of root.querySelectorAll("*")) {
-    if (element.matches(selector)) found.push(element);
+    if (fits(element, selector)) found.push(element);
     if (element.shadowRoot instanceof ShadowRoot) found.push(...all(selector, element.shadowRoot));
   }
   return found;
@@ -151,14 +152,14 @@ function ownOpacity(style) {
 function decorative(element) {
   if (element.getAttribute("aria-hidden") !== "true") return false;
   const words = element.textContent.trim();
-  if (!words || element.matches(WORKABLE) || element.querySelector(WORKABLE)) return false;
+  if (!words || fits(element, WORKABLE) || element.querySelector(WORKABLE)) return false;
   if (words.replace(/\s+/g, " ").length > 200) return true;
   const digits = words.match(/\d/g)?.length ?? 0;
   if (digits && (words.match(/\p{L}/gu)?.length ?? 0) <= 20) return false;
   if (closest(element, "a[href], button, label, [role=button], h1, h2, h3")) return false;
   const twins = [element.previousElementSibling, element.nextElementSibling];
   const isTwin = (twin) =>
-    twin.matches("input") || !roomy(boxOf(twin), 3) && twin.textContent.includes(words);
+    fits(twin, "input") || !roomy(boxOf(twin), 3) && twin.textContent.includes(words);
   return !twins.some((twin) => twin && isTwin(twin));
 }
 
@@ -173,7 +174,7 @@ function findLook(element) {
   if (display === "contents") return { ...outer, clip: outer.inner, depth: outer.depth + 1 };
   if (!element.checkVisibility() || decorative(element)) return { gone: true };
   const placed = position === "absolute" || position === "fixed";
-  if (placed && element.matches(":modal, :popover-open")) outer = pageLook();
+  if (placed && fits(element, ":modal, :popover-open")) outer = pageLook();
   const cut = placed || style.clipPath !== "none" ? cutOut(style, boxOf(element)) : null;
   const trim = (box) => (cut ? overlap(box, cut) : box);
   const clip = trim(placed ? outer[position] : outer.inner);
@@ -217,7 +218,7 @@ function readable(node) {
   if (look.gone || look.opacity < FAINT) return null;
   const style = styleOf(element);
   if (style.visibility !== "visible" || style.contentVisibility === "hidden") return null;
-  if (element.matches("details:not([open])") || style.webkitTextSecurity !== "none") return null;
+  if (fits(element, "details:not([open])") || style.webkitTextSecurity !== "none") return null;
   const rects = rectsOf(node);
   const showing = (rect) => {
     const part = overlap(rect, look.inner);

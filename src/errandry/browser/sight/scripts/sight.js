@@ -16,7 +16,7 @@ function elementOf(handle) {
 }
 
 const sight = Object.freeze({
-  seen, all, closest, outline, exposed, markup,
+  seen, all, closest, fits, outline, exposed, markup,
   document: DOCUMENT,
   role: (element) => roleOf(element) || (isClickable(element) ? "clickable" : ""),
   name: nameOf,

@@ -122,7 +122,7 @@ class Walk {
   }
 
   children(element, into, around) {
-    if (element.matches(CLOSED) || secretFields.has(element)) return;
+    if (fits(element, CLOSED) || secretFields.has(element)) return;
     const worded = !element.firstElementChild || [element.firstChild, element.lastChild].some(
       (child) => child instanceof Text && /\S/.test(child.data));
     const sign = (part, at) => {
@@ -148,7 +148,7 @@ class Walk {
     if (open && isClickable(element, around.within) && shows(element)) {
       return this.control(element, "clickable", into, around);
     }
-    if (element.matches("img, [role=img]")) this.picture(element, into, around);
+    if (fits(element, "img, [role=img]")) this.picture(element, into, around);
     if (element instanceof HTMLLabelElement && element.control && seen(element.control)) {
       // Its words will be the control's name.
       const words = textOf(element);
@@ -190,7 +190,7 @@ class Walk {
     if (role === "clickable" && !words.length && others.length) {
       // Around other controls it adds nothing, unless it is the button of an icon and says more.
       const icon = others.length === 1 && others[0].role === "clickable" && others[0].most;
-      const told = element.matches("[aria-label], [title], [aria-expanded]");
+      const told = fits(element, "[aria-label], [title], [aria-expanded]");
       if (!icon || !told) return void into.push(...children);
       children.length = 0;
     }
