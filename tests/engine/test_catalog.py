@@ -28,6 +28,16 @@ def test_nested_arguments_are_offered_as_one_plain_schema():
     }
 
 
+class Move(Struct):
+    to: tuple[int, int]
+
+
+def test_a_tuple_is_offered_as_a_list_of_that_length():
+    tool = Tool("move", "", Move, Effect.OUTWARD, lambda _: Action(""), InHost(""))
+    offered = json.loads(Catalog([tool], {}).offer("move").parameters)["properties"]["to"]
+    assert offered == {"type": "array", "minItems": 2, "maxItems": 2, "items": {"type": "integer"}}
+
+
 class Note(Struct):
     to: Annotated[list[str], Meta(description="Addresses")]
     cc: tuple[str, ...]

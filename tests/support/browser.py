@@ -24,6 +24,8 @@ _QUIET = [
     "--disable-gpu",  # There is none, and imitating one costs more than drawing without.
     f"--disable-features={','.join(_UNWANTED)}",
 ]
+# An artifact's page is first shown with its scripts off, for as long as its cage takes to start.
+_EXPECTED = ("Failed to load resource", "Blocked script execution in 'about:srcdoc'")
 _FAULTS = """async () => {
     // A rule's findings all have the rule's own impact, so the lesser rules need not run.
     const lesser = axe._audit.rules.filter((rule) => ["minor", "moderate"].includes(rule.impact));
@@ -59,7 +61,7 @@ class Device:
         self.page.on("console", self._note)
 
     def _note(self, message):
-        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+        if message.type == "error" and not message.text.startswith(_EXPECTED):
             self.errors.append(message.text)
 
     def sign_in(self):

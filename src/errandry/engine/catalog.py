@@ -311,6 +311,9 @@ def _lean(shape: dict[str, Any], named: dict[str, Any]) -> dict[str, Any]:
         lean["properties"] = {key: _lean(one, named) for key, one in lean["properties"].items()}
     if "anyOf" in lean:
         lean["anyOf"] = [_lean(one, named) for one in lean["anyOf"]]
-    if "items" in lean:
+    if "prefixItems" in lean:  # a tuple, which not every provider knows
+        kinds = [_lean(one, named) for one in lean.pop("prefixItems")]
+        lean["items"] = kinds[0] if kinds.count(kinds[0]) == len(kinds) else {"anyOf": kinds}
+    elif "items" in lean:
         lean["items"] = _lean(lean["items"], named)
     return {"type": "string", **lean} if "enum" in lean else lean
