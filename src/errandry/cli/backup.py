@@ -65,8 +65,8 @@ def backup(
         return print_json(made)
     opens = f"the secret key of {' or '.join(keys)}" if keys else "this passphrase"
     vault = " Its secrets also need the vault's passphrase." * home.has_passphrase
-    size = f"{made.events:,} events and {made.files:,} files, {made.bytes / 1e6:,.1f} MB"
-    return click.echo(plain(f"Saved {size}, as {file}.\nOnly {opens} opens it.{vault}"))
+    size = f"{made.bytes / 1e6:,.1f} MB (events: {made.events:,}, files: {made.files:,})"
+    return click.echo(plain(f"Saved {size} as {file}.\nOnly {opens} opens it.{vault}"))
 
 
 @click.command()
@@ -104,7 +104,7 @@ def restore(
     if as_json:
         return print_json({"home": str(home.path), **vars(account)})
     width = min(shutil.get_terminal_size().columns, 100)
-    click.echo(plain(f"{home.path}\n" + "\n".join(wrapped(account.summary, width))))
+    click.echo(plain(f"Restored to {home.path}.\n" + "\n".join(wrapped(account.summary, width))))
     for point in account.points:
         click.echo("\n- " + "\n  ".join(wrapped(plain(point.text), width - 2)))
         for item in point.items:
