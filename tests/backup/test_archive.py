@@ -277,6 +277,7 @@ def test_the_commands_take_a_passphrase_or_a_key_and_replace_nothing_unasked(alo
     assert "restore` again" in refusal("tasks")
     assert "--identity" in refusal("restore", file)
     assert "no secret key" in refusal("restore", file, "--identity", file)
+    key.write_bytes(b"\xef\xbb\xbf  " + key.read_bytes().replace(b"\n", b"\r"))
     assert "errandry unpause" in alone.cli("restore", file, "--identity", key).stdout
     assert (tmp_path / "by key/backup-recipients.txt").read_text() == f"{PUBLIC}\n"
 

@@ -88,7 +88,7 @@ def recipient(text: str) -> Any:
 def identities(content: bytes) -> list[Any]:
     """Those of a file that `age-keygen` or `ssh-keygen` wrote."""
     with contextlib.suppress(pyrage.IdentityError):
-        keys = re.findall(r"(?m)^AGE-SECRET-KEY-1\w+", content.decode(errors="replace"))
+        keys = re.findall(r"AGE-SECRET-KEY-1\w+", content.decode(errors="replace"))
         ours = [pyrage.x25519.Identity.from_str(key) for key in keys]
         return ours or [pyrage.ssh.Identity.from_buffer(content)]
     raise InvalidInput(
