@@ -9,11 +9,9 @@ from errandry.core.arrangements import LoginKept
 from errandry.core.browsing.sites import site_of
 from errandry.core.errors import InvalidInput, NotFound
 from errandry.core.http import Url
-from errandry.engine.browsing.logins import Logins
+from errandry.engine.browsing.logins import MAX_ORIGIN_CHARS, Logins
 from errandry.ledger.ledger import Ledger
 
-# The vault spells "login ORIGIN" in hex for its file's name, which may have 255 bytes.
-MAX_ORIGIN_CHARS = 115
 _NONE_THERE = "There is no login at that address. `errandry logins` lists them."
 
 

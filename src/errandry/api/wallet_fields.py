@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 from errandry.api.wallet_shapes import NewCard
+from errandry.core.browsing.hiding import passes_luhn
 from errandry.core.browsing.steps import PaymentCard
 from errandry.core.errors import InvalidInput
 from errandry.core.http import Url
@@ -30,7 +31,7 @@ def card_from(new: NewCard, now: float) -> tuple[Holding, PaymentCard]:
     number = _plain(new.number).replace(" ", "").replace("-", "")
     if not re.fullmatch("[1-9][0-9]{11,18}", number):
         raise InvalidInput("A card number has 12 to 19 digits. Spaces and dashes are fine.")
-    if not _passes_luhn(number):
+    if not passes_luhn(number):
         raise InvalidInput("The card number does not add up, so a digit is wrong. Type it again.")
     if not (found := _EXPIRY.fullmatch(_plain(new.expiry))):
         raise InvalidInput("Write the expiry as month and year, like 3/29 or 03/2029.")
@@ -100,8 +101,3 @@ def _plain(typed: str) -> str:
         for char in unicodedata.normalize("NFKC", typed)
     )
     return line("".join(chars))
-
-
-def _passes_luhn(number: str) -> bool:
-    weighed = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(number)))
-    return sum(sum(divmod(one, 10)) for one in weighed) % 10 == 0

@@ -17,7 +17,7 @@ from errandry.core.operation import Operation
 from errandry.core.task import task_of
 from errandry.core.tool import Finding, InAccount, InCell, Job, Part, Preview, Result
 from errandry.engine.artifacts.publishing import Publisher, Release
-from errandry.engine.catalog import Catalog, StoredCall, digest
+from errandry.engine.catalog import Catalog, StoredCall, key_of
 from errandry.engine.connectors import Connectors
 from errandry.engine.link import Rights
 from errandry.engine.runners import Runners
@@ -174,7 +174,7 @@ class Callouts:
         return Job(
             op.original,
             preview.fingerprint if preview else "",
-            key=digest(op.original, transcript.proposals[op.original].salt)[:32],
+            key=key_of(op.original, transcript),
             now=self._ledger.now(),
             zone=zone_of(settings),
             owner=settings.name,

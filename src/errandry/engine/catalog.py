@@ -101,6 +101,11 @@ def digest(*parts: str | bytes) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()
 
 
+def key_of(op: str, transcript: Transcript) -> str:
+    """Unique in the world, the same on a repeat, and it gives nothing away."""
+    return digest(op, transcript.proposals[op].salt)[:32]
+
+
 def proposed(
     op: str,
     tool: str,

@@ -33,10 +33,7 @@ class Follower(abc.ABC):
         self._changed.set()
         work = keep_going("an index", self._follow)
         try:
-            with (
-                self._ledger.listening(lambda _: self._changed.set()),
-                self._ledger.observing(lambda _: self._changed.set()),
-            ):
+            with self._ledger.signalling(self._changed):
                 yield
         finally:
             work.cancel()

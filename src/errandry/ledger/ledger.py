@@ -191,6 +191,12 @@ class Ledger:
         finally:
             self._listeners.remove(listener)
 
+    @contextlib.contextmanager
+    def signalling(self, changed: asyncio.Event) -> Iterator[None]:
+        """Set `changed` whenever any event has reached the disk."""
+        with self.listening(lambda _: changed.set()), self.observing(lambda _: changed.set()):
+            yield
+
     def announce(self, task_id: str) -> None:
         for listener in list(self._listeners):
             listener(task_id)

@@ -89,10 +89,7 @@ class Audit:
         self._changed.set()
         work = keep_going("the audit log", self._follow)
         try:
-            with (
-                self._ledger.listening(lambda _: self._changed.set()),
-                self._ledger.observing(lambda _: self._changed.set()),
-            ):
+            with self._ledger.signalling(self._changed):
                 yield
         finally:
             work.cancel()

@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from errandry.core.browsing.hiding import passes_luhn
 from errandry.formats.text import visible
 
 MASK = "•••"
@@ -94,7 +95,5 @@ def _spellings(letter: str) -> str:
 
 
 def _is_card(written: str) -> bool:
-    digits = [int(digit) for digit in re.findall(r"\d", written.replace("%20", ""))]
-    doubled = (sum(divmod(2 * digit, 10)) for digit in digits[-2::-2])
-    issued = _ISSUED.fullmatch("".join(map(str, digits)))
-    return bool(issued) and (sum(digits[::-2]) + sum(doubled)) % 10 == 0
+    number = "".join(str(int(digit)) for digit in re.findall(r"\d", written.replace("%20", "")))
+    return bool(_ISSUED.fullmatch(number)) and passes_luhn(number)

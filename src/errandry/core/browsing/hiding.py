@@ -22,9 +22,11 @@ def reveals(secrets: Iterable[str], data: bytes) -> bool:
 
 
 def is_card(text: str) -> bool:
-    if not re.fullmatch(r"[2-6](?:[ -]?[0-9]){12,18}", text):
-        return False
-    digits = map(int, reversed(digits_of(text)))
+    return bool(re.fullmatch(r"[2-6](?:[ -]?[0-9]){12,18}", text)) and passes_luhn(digits_of(text))
+
+
+def passes_luhn(number: str) -> bool:
+    digits = map(int, reversed(number))
     return sum(sum(divmod(digit << (n % 2), 10)) for n, digit in enumerate(digits)) % 10 == 0
 
 

@@ -24,7 +24,7 @@ from errandry.engine.browsing.paying import Order, Paying
 from errandry.engine.browsing.previews import Aim, Examiner, image_of
 from errandry.engine.browsing.session import LOOKING, Session
 from errandry.engine.browsing.sessions import Sessions
-from errandry.engine.catalog import Catalog, StoredCall, digest
+from errandry.engine.catalog import Catalog, StoredCall, key_of
 from errandry.engine.folders import Folders
 from errandry.ledger.ledger import Ledger
 
@@ -217,4 +217,4 @@ class Browsing:
         return msgspec.json.decode(preview.fingerprint, type=Order)
 
     def _key(self, op: Operation) -> str:
-        return digest(op.id, self._ledger.transcript(task_of(op.id)).proposals[op.id].salt)[:32]
+        return key_of(op.id, self._ledger.transcript(task_of(op.id)))

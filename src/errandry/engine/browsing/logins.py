@@ -13,7 +13,8 @@ from errandry.core.errors import ErrandryError
 from errandry.ledger.ledger import Ledger
 from errandry.vault.client import Vault
 
-MAX_ORIGIN_CHARS = 115  # so that its file in the vault has a name
+# The vault spells "login ORIGIN" in hex for its file's name, which may have 255 bytes.
+MAX_ORIGIN_CHARS = 115
 
 
 class Logins:
