@@ -170,10 +170,13 @@ def test_each_message_is_judged_whole_and_in_order_while_the_site_talks_on(play)
 def test_what_is_refused_or_too_large_never_arrives_and_ends_the_socket(play):
     async def scene(rig, page, site):
         await page.evaluate("connect('/echo')")
-        ended = await page.evaluate("['one', 'refuse', 'three'].forEach((x) => ws.send(x)); ended")
+        # It is still writing when it is refused, and must get the reason all the same.
+        said = "['one', 'refuse', ...Array(400).fill('x'.repeat(20000))]"
+        ended = await page.evaluate(f"{said}.forEach((x) => ws.send(x)); ended")
         assert ended == [1008, "Errandry: Not that."]
         await page.evaluate("connect('/echo')")
-        await page.evaluate("ws.send(new Uint8Array((4 << 20) + 1)); ended")
+        ended = await page.evaluate("ws.send(new Uint8Array(12 << 20)); ended")
+        assert ended == [1009, "Errandry: A message may be 4 MB at most."]
         await until(lambda: all(one.closed for one in site.sockets))
         assert [one.heard for one in site.sockets] == [["one"], []]
 

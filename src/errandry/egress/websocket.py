@@ -36,6 +36,11 @@ class _End:
         return self._frames.state is ConnectionState.OPEN and not self.dropped
 
     @property
+    def dismissed(self) -> bool:
+        """It has been told to close, and has not answered yet."""
+        return self._frames.state is ConnectionState.LOCAL_CLOSING
+
+    @property
     def dropped(self) -> bool:
         return self._reader.at_eof() or self._writer.is_closing()
 
@@ -81,6 +86,7 @@ class WebSocket:
         self._browser = _End(browser, ConnectionType.SERVER)
         self._server = _End(server, ConnectionType.CLIENT)
         self._opening, self._admit, self._hold, self._held = opening, admit, hold, 0
+        self._cut_off = False
         # Whole messages, each with whether it is text, and last of all the code to close with.
         self._waiting: asyncio.Queue[tuple[bytes, bool] | int] = asyncio.Queue()
 
@@ -89,14 +95,14 @@ class WebSocket:
         gathering = asyncio.create_task(self._hear_browser())
         try:
             self._server.close(await self._pass_on())
-            # Hanging up before the server has answered could cost it the last message.
-            await asyncio.wait([hearing], timeout=_CLOSE_SECONDS)
+            # Hanging up on an end that still writes resets it, and it loses what it has not read.
+            await asyncio.wait([hearing, gathering], timeout=_CLOSE_SECONDS)
         finally:
             hearing.cancel()
             gathering.cancel()
 
     def _gone(self) -> bool:
-        return self._browser.dropped or not self._server.open
+        return self._cut_off or self._browser.dropped or not self._server.open
 
     async def _pass_on(self) -> int:
         while not isinstance(message := await self._waiting.get(), int) and self._server.open:
@@ -130,7 +136,7 @@ class WebSocket:
             async for event in self._browser.events():
                 if isinstance(event, CloseConnection):
                     code = event.code
-                elif isinstance(event, TextMessage | BytesMessage):
+                elif isinstance(event, TextMessage | BytesMessage) and not self._browser.dismissed:
                     text = isinstance(event, TextMessage)
                     payload += event.data.encode() if isinstance(event.data, str) else event.data
                     if len(payload) > MAX_MESSAGE_BYTES:
@@ -144,9 +150,13 @@ class WebSocket:
                         payload.clear()
         except InvalidInput as error:
             self._browser.close(CloseReason.MESSAGE_TOO_BIG, f"Errandry: {error}")
-            self._browser.drop()
+            self._cut_off = True
         finally:
             self._waiting.put_nowait(code)
+        if self._cut_off:
+            payload.clear()
+            async for _ in self._browser.events():
+                pass
 
     async def _hear_server(self) -> None:
         async for event in self._server.events():
@@ -157,5 +167,6 @@ class WebSocket:
                 with contextlib.suppress(OSError):
                     await self._browser.send(event)
         self._server.drop()
-        self._browser.drop()
+        if not self._browser.dismissed:
+            self._browser.drop()
         self._waiting.put_nowait(CloseReason.GOING_AWAY)
