@@ -51,6 +51,7 @@ from errandry.channels.courier import Courier
 from errandry.channels.hub import Hub
 from errandry.channels.line import Means
 from errandry.core.errors import ErrandryError
+from errandry.core.tenancy import Tenancy
 from errandry.core.tool import Tool
 from errandry.egress.client import Client
 from errandry.egress.dial import Dialer, Resolver, system_resolver
@@ -167,6 +168,7 @@ async def open_host(
     groups: Groups | None = None,
     clock: Callable[[], float] = time.time,
     resolve: Resolver = system_resolver,
+    tenancy: Tenancy | None = None,
 ) -> AsyncIterator[Host]:
     """The caller holds the home's lock. Only a `daemon` resumes tasks that nobody asks about."""
     home.refuse_if_half_restored()

@@ -1,0 +1,38 @@
+"""The terms on which an operator hosts an owner. A home on its owner's own machine has none."""
+
+from decimal import Decimal
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+
+class Quota(Struct, frozen=True):
+    """The owner's own settings can lower these, and never raise them."""
+
+    daily_steps: Annotated[int, Meta(ge=1, le=1_000_000)] = 2000
+    daily_spend: Decimal = Decimal(10)
+    tasks_at_once: Annotated[int, Meta(ge=1, le=64)] = 8
+    cells: Annotated[int, Meta(ge=8, le=1000)] = 32
+    command_memory_mb: Annotated[int, Meta(ge=64, le=1_000_000)] = 2048
+    routines: Annotated[int, Meta(ge=0, le=10_000)] = 100
+    disk_mb: Annotated[int, Meta(ge=1, le=100_000_000)] = 5000
+    requests_per_minute: Annotated[int, Meta(ge=1, le=1_000_000)] = 1200
+
+    def __post_init__(self) -> None:
+        if not self.daily_spend.is_finite() or self.daily_spend < 0:
+            raise ValueError("daily_spend must be a number that is not negative")
+
+
+class Tenancy(Struct, frozen=True):
+    """The machine and its network are the operator's, so the owner is kept out of both.
+
+    `origin` is where the owner's app is served, and `reachable` holds the private HOST:PORT pairs
+    that the operator has opened to owners. With `contested`, an earlier host of this home may
+    still be alive. It can no longer write to the ledger, but may yet finish what it had started.
+    """
+
+    owner: str
+    origin: str
+    quota: Quota = Quota()
+    reachable: frozenset[str] = frozenset()
+    contested: bool = False

@@ -1,0 +1,1 @@
+"""Hosting many owners: workers take turns at their homes, whose ledgers are on PostgreSQL."""
