@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 from collections.abc import AsyncIterator, Sequence
 
 from errandry.channels.hub import Hub
@@ -33,6 +34,17 @@ class Courier:
         self._emptying: dict[str, asyncio.Task[None]] = {}
         self._bell, self._turn = asyncio.Event(), asyncio.Lock()
         self._has_channels = True
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._emptying) or self._turn.locked() or self._bell.is_set()
+
+    def wake_at(self) -> float | None:
+        if not self._hub.active():
+            return None
+        retries = [box.retry_at for box in self._outboxes.values() if box.waiting]
+        later = self._book.next_due(self._ledger.now())
+        return self._ledger.now() if self.busy else min([*retries, later or math.inf])
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -35,7 +35,18 @@ class Driver:
         self._pauses: dict[str, float] = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._rearm = asyncio.Event()
+        self._checked = -math.inf  # Every task that was due by then has been woken.
         self._open = False
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._queue or self._driving or self._engine.effects.running())
+
+    def wake_at(self) -> float | None:
+        """When there is next a step to take. What waits for the owner has no such time."""
+        if self.busy or self._timers:
+            return self._ledger.now()
+        return self._ledger.store.next_wake(self._checked)
 
     @contextlib.asynccontextmanager
     async def driving(self) -> AsyncIterator[None]:
@@ -53,6 +64,7 @@ class Driver:
     async def finish(self, grace: float | None) -> None:
         """Take no new step, and give running calls `grace` seconds to end."""
         self._open = False
+        self._queue |= dict.fromkeys(self._driving)
         for drive in self._driving.values():
             drive.cancel()
         if self._driving:
@@ -164,13 +176,13 @@ class Driver:
         self._timers[task_id] = asyncio.get_running_loop().call_later(seconds, ring)
 
     async def _keep_time(self) -> None:
-        store, checked, renewed = self._ledger.store, -math.inf, self._ledger.now()
+        store, renewed = self._ledger.store, self._ledger.now()
         while True:
             now, nap = self._ledger.now(), float(_LONGEST_NAP)
             self._rearm.clear()
             try:
-                self._wake_own(store.due(checked if checked <= now else -math.inf, now))
-                checked = now
+                self._wake_own(store.due(self._checked if self._checked <= now else -math.inf, now))
+                self._checked = now
                 if abs(now - renewed) >= _LONGEST_NAP:
                     renewed = now
                     for task_id in list(self._leased):

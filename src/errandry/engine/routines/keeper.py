@@ -34,6 +34,13 @@ class Keeper:
         self._pauses: dict[str, float] = {}
         self._open = False
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._advancing)
+
+    def wake_at(self) -> float | None:
+        return None if is_paused(self._ledger) else self._ledger.routines.next_due(-math.inf)
+
     @contextlib.asynccontextmanager
     async def keeping(self) -> AsyncIterator[None]:
         self._open = True
