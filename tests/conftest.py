@@ -57,6 +57,15 @@ def forks():
         yield started
 
 
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    """A running server. `postgres.database()` gives the URL of a new, empty database."""
+    from tests.support.postgres import Postgres
+
+    with contextlib.closing(Postgres(tmp_path_factory.mktemp("postgres"))) as server:
+        yield server
+
+
 @pytest.fixture
 def alone(tmp_path, model, forks):
     """An owner with no daemon running."""
