@@ -150,7 +150,7 @@ def in_foreground(
             fetching.cancel()
         feeding.cancel()
 
-    _allow_more_files()
+    allow_more_files()
     with contextlib.suppress(OSError, RuntimeError):
         faulthandler.enable()  # The watchdog's SIGABRT then shows where the daemon was stuck.
     with listen(address, port) as listener, systemd.excusing_long_writes():
@@ -195,7 +195,7 @@ def in_background(
                 raise
             started.set_exception(error)
 
-    _allow_more_files()
+    allow_more_files()
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     stop, hurry = started.result(), False
@@ -219,7 +219,7 @@ def _left_waiting(before: Status, now: Status) -> Iterator[str]:
         yield "No daemon is running. Schedules and watches go on only while `errandry up` does."
 
 
-def _allow_more_files() -> None:
+def allow_more_files() -> None:
     """Each running command can hold some 200 descriptors, and the usual limit is 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))

@@ -44,7 +44,19 @@ def listen(address: str, port: int) -> socket.socket:
 
 @contextlib.asynccontextmanager
 async def answering(app: ASGIApp, home: Home, port: socket.socket | None) -> AsyncIterator[None]:
-    """Serve `app` on the home's socket, and on `port`, without uvicorn's polling."""
+    """Serve `app` on the home's socket, and on `port`."""
+    with socket.socket(socket.AF_UNIX) as local:
+        with home.socket() as path:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(path)
+            local.bind(path)
+        async with answering_on(app, local, *filter(None, [port])):
+            yield
+
+
+@contextlib.asynccontextmanager
+async def answering_on(app: ASGIApp, *sockets: socket.socket) -> AsyncIterator[None]:
+    """Serve `app` without uvicorn's polling."""
     config = _Config(
         app, http=_Protocol, ws="none", lifespan="off", interface="asgi3", log_config=None,
         access_log=False, proxy_headers=False, server_header=False,
@@ -52,16 +64,11 @@ async def answering(app: ASGIApp, home: Home, port: socket.socket | None) -> Asy
     config.load()
     server = uvicorn.Server(config)
     server.lifespan = config.lifespan_class(config)
-    with socket.socket(socket.AF_UNIX) as local:
-        with home.socket() as path:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(path)
-            local.bind(path)
-        await server.startup([local, port] if port else [local])
-        try:
-            yield
-        finally:
-            await _stop(server)
+    await server.startup(list(sockets))
+    try:
+        yield
+    finally:
+        await _stop(server)
 
 
 async def _stop(server: uvicorn.Server) -> None:
