@@ -106,6 +106,7 @@ from errandry.engine.wallet.wallet import Wallet
 from errandry.home import Home
 from errandry.inference.thinker import Thinker
 from errandry.kits.shelf import Shelf
+from errandry.ledger.index_file import delete_indexes
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 from errandry.recall.recall import Recall
@@ -246,6 +247,9 @@ async def open_host(
         briefing = Briefing(ledger, routines)
         runs.briefers.append(briefing.brief)
         ledger.consequences += [budgets.follow, runs.follow, briefing.follow, Herald(ledger).follow]
+        if tenancy and tenancy.contested:
+            recovery.contest()
+            delete_indexes(home.activity, home.recall)
 
         health = Health(home, ledger, sandbox, vault, thinker, outbound, policy, connectors, daemon)
         tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare)

@@ -240,6 +240,7 @@ class Tasks:
         summary = self._ledger.transcript(task.id).summary(op)
         did = "did" if body.happened else "did not"
         words = f"It was interrupted. The owner says that it {did} happen."
+        words += task.ops[op].caveat * (not body.happened)
         events: list[e.TaskEvent] = [
             (e.Done if body.happened else e.Failed)(op, body=e.Report(words))
         ]

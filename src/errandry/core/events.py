@@ -400,9 +400,15 @@ class Traced(Event, frozen=True, tag="traced"):
     found: bool = False
 
 
+class Contested(Event, frozen=True, tag="contested"):
+    """The host that started it has been replaced, but may be alive, and go on with it any day."""
+
+    op: str
+
+
 OpEvent = (
     Previewed | Decided | Approved | Declined | Started | Marked | Deferred | Detached | Done
-    | Failed | Lost | LookedUp | Edited | Doubted | Traced
+    | Failed | Lost | LookedUp | Edited | Doubted | Traced | Contested
 )  # fmt: skip
 TaskEvent = (
     Opened | OwnerSaid | Noted | Replied | ModelFailed | Postponed | Woke | Asked | Labelled

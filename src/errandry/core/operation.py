@@ -7,6 +7,9 @@ started  -> repeatable, if a connector is held up before it has marked anything
 
 A restore takes an approval back, and makes unknown whatever has started. What has not is looked
 up too, and is unknown on its way to done if the old home is found to have done it.
+
+One that is contested may yet be carried out by a host that was replaced. So it fails only on proof
+that this host cannot, or on the owner's word.
 """
 
 from dataclasses import dataclass
@@ -65,6 +68,7 @@ OPERATION_MOVES: dict[Phase, dict[str, Phase]] = {
     Phase.STARTED: {
         "detach": Phase.STARTED,
         "mark": Phase.STARTED,
+        "contest": Phase.STARTED,
         "defer": Phase.REPEATABLE,
         "finish": Phase.DONE,
         "fail": Phase.FAILED,
@@ -104,9 +108,11 @@ _MOVES: dict[type, str] = {
     e.Failed: "fail",
     e.Lost: "lose",
     e.Doubted: "rewind",
+    e.Contested: "contest",
 }
 _QUEUED = (Phase.PROPOSED, Phase.ALLOWED, Phase.ASKED, Phase.APPROVED, Phase.REPEATABLE)
 _IN_DOUBT = (Phase.UNKNOWN, Phase.UNSURE)
+_MAY_WAKE = " The worker that began it may only be paused, and could still carry it out later."
 
 
 @dataclass(slots=True)
@@ -129,6 +135,7 @@ class Operation:
     unsettled: bool = False  # an earlier start may have changed the world
     doubted: bool = False  # the home that this one was restored from may have done it
     untraced: bool = False  # and that is to be looked up before anything else
+    contested: bool = False  # a host that was replaced may still go on with an earlier start
     expires_at: float | None = None  # that of its card
     deadline: float | None = None  # set once it runs in the background
     reads: tuple[str, ...] = ()
@@ -151,10 +158,15 @@ class Operation:
     def in_doubt(self) -> bool:
         return self.phase in _IN_DOUBT or (self.unsettled and bool(OPERATION_MOVES[self.phase]))
 
+    @property
+    def caveat(self) -> str:
+        """What must be said with any word that it is not done, with a space before it."""
+        return _MAY_WAKE * self.contested
+
     def given_up(self, why: str) -> e.Failed | e.LookedUp:
         """The record that it will not be started. What may be half done, the owner settles."""
         if self.in_doubt:
-            return e.LookedUp(self.id, body=why)
+            return e.LookedUp(self.id, body=why + self.caveat)
         maybe = " The home that this one was restored from may have done it." * self.doubted
         return e.Failed(self.id, body=e.Report(why + maybe))
 

@@ -408,8 +408,11 @@ class Task:
                 op.doubted = op.untraced = False
                 op.starts, op.reads, op.writes = op.starts + 1, event.reads, event.writes
                 op.parent = event.under or op.parent
+            case e.Contested():
+                op.contested = True
             case e.LookedUp():
                 op.unsettled = op.lasting and not event.unsent
+                op.contested &= not event.unsent
             case e.Detached():
                 op.deadline = event.deadline
             case e.Done() | e.Failed():

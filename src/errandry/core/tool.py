@@ -118,10 +118,15 @@ class Finding(Struct, frozen=True):
 
     Absence is no proof. "unsent" says that nothing was done. "repeat" says that some or all of it
     may have been, but that doing it again cannot do it twice.
+
+    Both take it that the earlier try is over. For a contested job they count only if they hold
+    `regardless`: that try would need a new mark first, or the destination takes only one of the
+    two. Otherwise the owner is asked.
     """
 
     verdict: Literal["happened", "unsent", "repeat", "unsure"]
     evidence: str
+    regardless: bool = False
 
 
 class Part(Struct, frozen=True):
@@ -138,7 +143,8 @@ class Job(Struct, frozen=True, omit_defaults=True):
     `op` is unique to the operation and the same on a repeat, a lookup and an undo. So is `key`,
     which derives from it, is unique in the world and gives nothing away: the stuff of a Message-ID.
     `now`, `zone` and `owner` are the host's time, and the owner's time zone and name.
-    A lookup is told if it is the `last`, so that no repeat will finish what is left.
+    A lookup is told if it is the `last`, so that no repeat will finish what is left. If it is
+    `contested`, an earlier try may go on at any later time, as far as it gets without a new mark.
     A probe's `cursor` is its routine's, and it gets the account's own as `account_cursor`.
     `layouts` holds what the owner has said of their banks' statements.
     """
@@ -156,6 +162,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     last: bool = False
     account_cursor: str = ""
     layouts: dict[str, Answers] = {}
+    contested: bool = False
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,8 @@ class Callouts:
     async def look_up(
         self, function: str, op: Operation, call: StoredCall, plan: Plan, last: bool
     ) -> Finding:
-        return await self._look(function, call, replace(self._job(op), last=last), plan, Finding)
+        job = replace(self._job(op), last=last, contested=op.contested)
+        return await self._look(function, call, job, plan, Finding)
 
     async def _look(
         self, function: str, call: StoredCall, job: Job, plan: Plan, returns: type[T]

@@ -54,6 +54,7 @@ MAX_BACKGROUND = 8
 MAX_RESULT_CHARS = 1_100_000
 _FINISH_SECONDS = 3
 _NOTHING_HAPPENED = (ToolError, InvalidInput, NotSent, SandboxError)
+_MAY_RETURN = "If the worker that first began it is only paused, it could still come back."
 
 log = logging.getLogger(__name__)
 
@@ -164,6 +165,8 @@ class Effects:
                 result, also = await self._callouts.work(op, call, mounted.plan())
             else:
                 result, source = await self._work(op, call, mounted)
+            if op.by == "owner" and self._ledger.task(task_of(op.id)).receipts[op.parent].contested:
+                result = replace(result, text=f"{result.text} {_MAY_RETURN}")
             done = self._outcome(e.Done, op, call, result, source)
             events: list[e.TaskEvent] = [replace(done, made=made)]
         except (Exception, asyncio.CancelledError) as error:

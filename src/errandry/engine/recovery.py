@@ -3,13 +3,16 @@
 A read is simply done again, as is the making of an artifact; a command is never rerun; and a
 lasting effect becomes unknown, until a lookup or the owner says. A connector marks the ledger
 before it changes anything, so one that has left no mark is tried again.
+
+All that takes the old executor to be dead. Where it is only cut off from the ledger, the operation
+is contested, and a lookup must also rule out what that executor may still do.
 """
 
 import contextlib
 
 from errandry.core import events as e
 from errandry.core.errors import ErrandryError
-from errandry.core.operation import Operation
+from errandry.core.operation import Operation, Phase
 from errandry.core.task import Task
 from errandry.core.tool import Effect, Finding, FromPage, InAccount, InBrowser, InCell, Publishing
 from errandry.engine import setbacks
@@ -38,24 +41,29 @@ class Recovery:
         self._ledger, self._catalog = ledger, catalog
         self._folders, self._callouts, self._browsing = folders, callouts, browsing
 
+    def contest(self) -> None:
+        """Record what an earlier host may still go on with. It can add no start and no mark."""
+        for listing in self._ledger.store.listings(busy=True):
+            started = self._ledger.task(listing.id).in_phase(Phase.STARTED)
+            if events := [e.Contested(op.id) for op in started if self._may_go_on(op)]:
+                self._ledger.record(listing.id, *events)
+
     def recover(self, task: Task, op: Operation) -> None:
-        """Record that nothing is carrying out a started operation any more."""
-        why = "Errandry stopped while it was under way."
-        reads = op.effect in (Effect.READ, Effect.VISIT) and op.by != "command"
-        tool = self._catalog.tools.get(op.tool)
-        publishes = tool is not None and isinstance(tool.work, Publishing)
+        """Record that nothing here is carrying out a started operation any more."""
+        stopped = "Its worker stopped answering" if op.contested else "Errandry stopped"
+        why, reads = f"{stopped} while it was under way.", _reads(op)
         if self._in_account(op) and (
             events := setbacks.after_failure(self._ledger, op, ErrandryError(why), why)
         ):
             self._ledger.record(task.id, *events)
-        elif (reads or publishes) and op.starts < MAX_STARTS:
+        elif (reads or self._publishes(op)) and op.starts < MAX_STARTS:
             harmless = "It only reads" if reads else "Nothing was published"
             again = e.LookedUp(op.id, repeat=True, body=f"{harmless}, so it is done again.")
             self._ledger.record(task.id, e.Lost(op.id, why), again)
         elif op.lasting:
             self._ledger.record(task.id, e.Lost(op.id, why))
         else:
-            why += " It may have done part of its work, and was not run again."
+            why += f" It may have done part of its work, and was not run again.{op.caveat}"
             self._ledger.record(task.id, e.Failed(op.id, body=e.Report(why)))
 
     async def reconcile(self, task: Task, op: Operation, last: bool = False) -> None:
@@ -72,7 +80,7 @@ class Recovery:
         if op.by == "owner":
             finding = Finding("repeat", "An undo can safely be done again.")
         elif patient and not op.marked:
-            finding = Finding("unsent", "Nothing had been done.")
+            finding = Finding("unsent", "Nothing had been done.", regardless=True)
         elif tool and isinstance(tool.work, InBrowser | FromPage):
             finding = await self._browsing.look_up(op)
             # An approval yields one credential, so a payment is never started twice.
@@ -90,6 +98,8 @@ class Recovery:
                     self._ledger.record(task.id, wait)
                     return
                 finding = Finding("unsure", f"The lookup failed: {error}")
+        if op.contested:
+            finding = _in_contest(finding)
         if finding.verdict == "happened":
             report = e.Report(f"It was interrupted, but it happened. {finding.evidence}")
             self._ledger.record(task.id, e.Done(op.id, body=report))
@@ -98,7 +108,8 @@ class Recovery:
             self._ledger.record(task.id, e.Failed(op.id, body=e.Report(f"Given up. {why}")))
         else:
             repeat, unsent = finding.verdict != "unsure" and not spent, finding.verdict == "unsent"
-            self._ledger.record(task.id, e.LookedUp(op.id, repeat, unsent, finding.evidence))
+            evidence = finding.evidence + op.caveat * (not repeat and not unsent)
+            self._ledger.record(task.id, e.LookedUp(op.id, repeat, unsent, evidence))
 
     async def _trace(self, task: Task, op: Operation) -> None:
         """After a restore, the marks may stop short of what was done. So only a find counts."""
@@ -127,6 +138,27 @@ class Recovery:
         # A last lookup takes any part of a change as done, which it is only if the call has begun.
         return await self._callouts.look_up(tool.work.lookup, op, call, plan, last=op.marked)
 
+    def _may_go_on(self, op: Operation) -> bool:
+        """An undo has the marks of its original, so it needs none of its own."""
+        unmarked = self._in_account(op) and not op.marked and op.by != "owner"
+        return not (op.contested or unmarked or _reads(op) or self._publishes(op))
+
     def _in_account(self, op: Operation) -> bool:
         tool = self._catalog.tools.get(op.tool)
         return tool is not None and isinstance(tool.work, InAccount)
+
+    def _publishes(self, op: Operation) -> bool:
+        tool = self._catalog.tools.get(op.tool)
+        return tool is not None and isinstance(tool.work, Publishing)
+
+
+def _reads(op: Operation) -> bool:
+    return op.effect in (Effect.READ, Effect.VISIT) and op.by != "command"
+
+
+def _in_contest(finding: Finding) -> Finding:
+    """What is left of it if the old executor may be alive."""
+    if finding.regardless or finding.verdict in ("happened", "unsure"):
+        return finding
+    absent = f"{finding.evidence} " * (finding.verdict == "unsent")
+    return Finding("unsure", f"{absent}It was not tried again, since that might do it twice.")

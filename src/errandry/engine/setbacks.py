@@ -33,6 +33,8 @@ def after_failure(
     ledger: Ledger, op: Operation, error: BaseException, why: str
 ) -> list[e.TaskEvent]:
     """What follows when a connector's work ends without a result. If nothing, it has failed."""
+    if op.contested and (op.by == "owner" or isinstance(error, ToolError)):
+        return [e.Lost(op.id, why), e.LookedUp(op.id, body=op.caveat.lstrip())]
     if isinstance(error, ToolError):
         return []
     if op.by == "owner" and op.marked:

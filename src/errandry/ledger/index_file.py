@@ -57,11 +57,8 @@ class IndexFile:
     def discard(self) -> None:
         self.close()
         self.discards += 1
-        try:
-            for suffix in ("-wal", "-shm", "") if self._path else ():
-                Path(f"{self._path}{suffix}").unlink(missing_ok=True)
-        except OSError as error:
-            raise StorageError(f"Cannot delete {error.filename}: {error.strerror}.") from None
+        if self._path:
+            delete_indexes(self._path)
 
     def reached(self) -> Reached:
         return Reached(*self._row("SELECT position, hash FROM reached"))
@@ -130,6 +127,15 @@ class IndexFile:
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self._path or ":memory:", timeout=_LOCK_SECONDS)
+
+
+def delete_indexes(*paths: Path) -> None:
+    """Whoever has one open keeps the old files to itself, and so its locks."""
+    try:
+        for name in (f"{path}{suffix}" for path in paths for suffix in ("-wal", "-shm", "")):
+            Path(name).unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(f"Cannot delete {error.filename}: {error.strerror}.") from None
 
 
 def _is_damage(error: Exception, opened: bool) -> bool:

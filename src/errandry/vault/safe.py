@@ -15,6 +15,7 @@ from errandry.vault.messages import WRAPPED_KEY
 def write_privately(path: Path, data: bytes) -> None:
     """Whole or not at all, on disk, and readable by no one else."""
     draft = path.with_name(f".{path.name}.new")
+    draft.unlink(missing_ok=True)  # A host that was replaced may still have it open.
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
         file.write(data)
         file.flush()

@@ -172,7 +172,10 @@ class Publisher:
         return artifact.after(now, verified)
 
     def _keep(self, folder: Path, place: Path) -> None:
-        shutil.rmtree(place, ignore_errors=True)  # A crash may have left one that no event names.
+        """A host that was replaced fails here: it has lost the ledger, or else its draft."""
+        self._ledger.store.position()
+        with contextlib.suppress(FileNotFoundError):  # A crash may leave one that no event names.
+            shutil.rmtree(place.replace(folder / "stale"))
         place.parent.mkdir(exist_ok=True)
         folder.replace(place)
         for path in (place, place.parent, self._gallery.root):

@@ -105,7 +105,7 @@ class Browsing:
         transcript, wallet = self._ledger.transcript(task_of(op.id)), self._paying.wallet
         if sending.SENT not in transcript.marks.get(op.id, ()):
             await wallet.void(self._key(op))
-            return Finding("unsent", "Nothing had left the browser.")
+            return Finding("unsent", "Nothing had left the browser.", regardless=True)
         if op.by == "page" or op.id not in transcript.previews:
             return Finding("unsure", "Take the browser over in the app to see what the site says.")
         if (charged := await wallet.charged(self._key(op))) and charged.verdict == "happened":

@@ -71,6 +71,11 @@ class Writer:
         """None unless the server's yes was recorded, and empty if it gave no ETag."""
         return self._marks.get(f"{name}.done")
 
+    def may_invite_again(self, name: str) -> bool:
+        """An old ETag never fits again, but a late creation does once its twin is deleted."""
+        write = self.marked(name) if self.etag_after(name) is None else None
+        return bool(write and not write.before and write.audience.destinations)
+
     def write(
         self, name: str, url: Url, audience: Audience, make: Callable[[Item | None], Draft]
     ) -> str:
@@ -184,12 +189,14 @@ def require_small(*versions: bytes) -> None:
 
 def lookup(args: object, job: Job, link: Link) -> Finding:
     writer = Writer(job, link)
-    write = writer.marked(MAIN)
+    write, safe = writer.marked(MAIN), not any(map(writer.may_invite_again, (MAIN, REST)))
     if not write:
-        return Finding("repeat", "A new series may have been added, and the old one not yet ended.")
+        half = "A new series may have been added, and the old one not yet ended."
+        return Finding("repeat", half, regardless=safe)
     try:
         if writer.etag_after(MAIN) is not None or writer.arrived(write, writer.dav.get(write.url)):
             return Finding("happened", write.receipt)
     except (ToolError, InvalidInput) as error:
         return Finding("unsure", f"The calendar cannot be asked whether it has the change. {error}")
-    return Finding("repeat", "The calendar does not show the change, and would not take it twice.")
+    absent = "The calendar does not show the change, and would not take it twice."
+    return Finding("repeat", absent, regardless=safe)

@@ -44,7 +44,7 @@ def draft(args: Draft, job: Job, link: Link) -> Result:
 
 
 def lookup(_: Draft, job: Job, link: Link) -> Finding:
-    if not job.last:
+    if not (job.last or job.contested):  # The server would keep both uploads.
         return REPEAT
     with connected(link) as box:
         if "saved" in job.marks or _saved(box, job):

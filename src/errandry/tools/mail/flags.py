@@ -1,6 +1,7 @@
 """Marking messages as read or starred, and taking that back."""
 
 import msgspec
+from msgspec.structs import replace
 
 from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
@@ -38,7 +39,7 @@ def flag(args: Flag, job: Job, link: Link) -> Result:
 
 def lookup(args: Flag, job: Job, link: Link) -> Finding:
     if not job.last:
-        return REPEAT
+        return replace(REPEAT, regardless=True)  # A flag that is set twice is set once.
     name, on = _MARKS[args.mark]
     with connected(link) as box:
         stamps = [stamp for _, found in named(box, args.ids).values() for stamp in found]

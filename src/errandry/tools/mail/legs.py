@@ -63,6 +63,11 @@ def progress(box: Mailbox, leg: Leg) -> int:
     return len(arrived)
 
 
+def moves(box: Mailbox, leg: Leg) -> bool:
+    """Whether it goes by MOVE, and not by COPY."""
+    return box.can("MOVE") and leg.source != box.folders.all_mail
+
+
 def _begun(box: Mailbox, link: Link, name: str, leg: Leg) -> Leg:
     box.make(leg.target)
     target = box.open(leg.target)
@@ -80,12 +85,11 @@ def _transfer(box: Mailbox, leg: Leg, *, resumed: bool) -> int:
     here = _waiting(box, leg, writable=True)
     going = [stamp.uid for old, stamp in here.items() if old not in there]
     # In Gmail's All Mail, a copy adds a label, and a removal could delete the message for good.
-    stays = leg.source == box.folders.all_mail
-    moves = box.can("MOVE") and not stays
+    stays, at_once = leg.source == box.folders.all_mail, moves(box, leg)
     for batch in batches(going):
-        (box.client.move if moves else box.client.copy)(batch, leg.target)
+        (box.client.move if at_once else box.client.copy)(batch, leg.target)
     if not stays:
-        box.remove([stamp.uid for old, stamp in here.items() if old in there or not moves])
+        box.remove([stamp.uid for old, stamp in here.items() if old in there or not at_once])
     return len(there) + len(going)
 
 

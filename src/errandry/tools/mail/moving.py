@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
@@ -11,7 +12,7 @@ from errandry.tools.mail.arguments import Move, Trash
 from errandry.tools.mail.folders import INBOX
 from errandry.tools.mail.ids import read_ids
 from errandry.tools.mail.imap import connected, explained
-from errandry.tools.mail.legs import Leg, marked, progress, travel, way_back
+from errandry.tools.mail.legs import Leg, marked, moves, progress, travel, way_back
 from errandry.tools.mail.listing import counted, messages
 from errandry.tools.mail.mailbox import Mailbox, Stamp
 from errandry.tools.mail.tracing import REPEAT, named
@@ -66,7 +67,7 @@ def move(args: Move | Trash, job: Job, link: Link) -> Result:
 
 def lookup(args: Move | Trash, job: Job, link: Link) -> Finding:
     if not job.last:
-        return REPEAT
+        return replace(REPEAT, regardless=job.contested and _goes_once(job, link))
     with connected(link) as box:
         moved = sum(progress(box, leg) for leg in _marked_legs(job).values())
     if moved:
@@ -98,6 +99,12 @@ def _plan(box: Mailbox, args: Move | Trash) -> _Plan:
     if sources.pop(target, None) and not sources:
         raise ToolError(f"These mails are already in {box.folders.shown(target)}.")
     return _Plan(target, target not in box.folders.attributes, sources)
+
+
+def _goes_once(job: Job, link: Link) -> bool:
+    """A MOVE uses up the UIDs that it names, even if the mails are put back. A COPY does not."""
+    with connected(link) as box:
+        return all(moves(box, leg) for leg in _marked_legs(job).values())
 
 
 def _marked_plan(job: Job) -> _Plan:

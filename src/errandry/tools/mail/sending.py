@@ -112,15 +112,16 @@ def lookup(_: object, job: Job, link: Link) -> Finding:
         evidence = "The SMTP server accepted the mail."
         if account.files_sent or not account.imap:
             return Finding("happened", evidence)
-        if not job.last and int(job.marks.get("filing", 0)) < MAX_FILING_TRIES:
+        may_file = not (job.last or job.contested)
+        if may_file and int(job.marks.get("filing", 0)) < MAX_FILING_TRIES:
             return Finding("repeat", f"{evidence} A repeat only files its copy in Sent.")
         return Finding("happened", f"{evidence} Its copy may be missing from Sent.")
     # With no marks at all it is asked only after a restore, when another home may have sent it.
     filed, looked = _in_sent(job, link) if state == smtp.ENDING or not job.marks else (False, "")
     if filed:
         return Finding("happened", "The mail is in the Sent folder.")
-    if state != smtp.ENDING:
-        return Finding("unsent", "The SMTP server did not take the mail.")
+    if state != smtp.ENDING:  # No try sends the final dot without that mark.
+        return Finding("unsent", "The SMTP server did not take the mail.", regardless=True)
     now = datetime.fromtimestamp(job.now, ZoneInfo(job.zone))
     return Finding(
         "unsure",
