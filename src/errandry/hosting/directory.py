@@ -194,4 +194,5 @@ def _encoded(quota: Quota) -> str:
 
 
 def _owner(row: sa.Row[Any]) -> Owner:
-    return Owner(**row._asdict() | {"quota": msgspec.json.decode(row.quota, type=Quota)})
+    fields = row._asdict()
+    return Owner(quota=msgspec.json.decode(fields.pop("quota"), type=Quota), **fields)

@@ -8,8 +8,7 @@ import secrets
 import time
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from dbos.error import DBOSQueueDeduplicatedError
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, error
 
 from errandry.hosting import tables
 
@@ -42,7 +41,7 @@ class Queues:
     def ring(self, key: str) -> None:
         """Have a shift begin for someone who waits. Ringing again adds nothing."""
         options = _options(VISITS, key, time.time()) | {"deduplication_id": key}
-        with tables.explained(), contextlib.suppress(DBOSQueueDeduplicatedError):
+        with tables.explained(), contextlib.suppress(error.DBOSQueueDeduplicatedError):
             self._client.enqueue(options, key, True)
 
     def alarm(self, db: sa.Connection, key: str, at: float) -> str:

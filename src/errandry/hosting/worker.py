@@ -154,7 +154,9 @@ class _Worker:
 
         try:
             return self._shifts.run(owner, rung, opened)
-        except (OSError, EOFError) as error:
+        except Exception as error:
+            if not isinstance(error, OSError | EOFError):
+                log.exception("Running a shift crashed")
             return Farewell(None, trouble=f"Its process could not be run: {error}.")
 
     def _surely(self, step: Callable[[], T]) -> T:
