@@ -21,6 +21,7 @@ from errandry.cli import (
     extensions,
     goals,
     hooks,
+    hosting,
     importing,
     logins,
     logs,
@@ -94,6 +95,7 @@ for _module in (
     data,
     logs,
     wizard,
+    hosting,
 ):
     for _command in _module.COMMANDS:
         errandry.add_command(_command)
