@@ -126,6 +126,12 @@ class Host:
     outbound: Outbound
     wallet: Wallet
     operations: Operations
+    recall: Recall
+    retention: Retention
+    forgetting: Forgetting
+    sessions: Sessions
+    connectors: Connectors
+    extension_calls: Calls
 
 
 def built_in_tools() -> list[Tool[Any]]:
@@ -217,7 +223,8 @@ async def open_host(
 
         way_out = functools.partial(ExtensionGate, judge, outbound)
         starter = Starter(home.computer / "servers", standing, sandbox, folders, runners, way_out)
-        stack.enter_context(Calls(ledger, catalog, starter).following())
+        calls = Calls(ledger, catalog, starter)
+        stack.enter_context(calls.following())
 
         feed = Feed(ledger)
         probes = Catalog(_declared("PROBES"), standing.accounts)
@@ -254,7 +261,7 @@ async def open_host(
         health = Health(home, ledger, sandbox, vault, thinker, outbound, policy, connectors, daemon)
         tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare)
         cards = Cards(ledger, catalog, Editing(ledger, catalog, judge, folders, scrutiny))
-        hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon)
+        hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon, bool(tenancy))
         health.more_checks["channels"] = hub.health
         health.more_checks["recall"] = recall.health
         health.more_checks["browser"] = browsers.health
@@ -317,7 +324,7 @@ async def open_host(
         await stack.enter_async_context(operations.activity.running())
         await stack.enter_async_context(recall.running())
         await stack.enter_async_context(forgetting.running())
-        await stack.enter_async_context(retention.running(daemon))
+        await stack.enter_async_context(retention.running(daemon and not tenancy))
         await stack.enter_async_context(wallet.running())
         await stack.enter_async_context(sessions.running())
         await stack.enter_async_context(driver.driving())
@@ -325,6 +332,9 @@ async def open_host(
         stack.enter_context(operations.suggestions.following())
         await stack.enter_async_context(hub.running())
         await stack.enter_async_context(courier.running())
-        if daemon:
+        if daemon and not tenancy:
             await stack.enter_async_context(Listening(ledger, checks, keeper).running())
-        yield Host(ledger, driver, keeper, hub, courier, routines, outbound, wallet, operations)
+        yield Host(
+            ledger, driver, keeper, hub, courier, routines, outbound, wallet, operations,
+            recall, retention, forgetting, sessions, connectors, calls,
+        )  # fmt: skip

@@ -36,6 +36,11 @@ def keep_going(name: str, loop: Callable[[], Awaitable[None]]) -> asyncio.Task[N
     return task
 
 
+def earliest(*times: float | None) -> float | None:
+    """Of the times at which loops have work to do. None is never."""
+    return min((at for at in times if at is not None), default=None)
+
+
 def down() -> list[str]:
     """The loops that have crashed, and are waiting to begin again."""
     names = (task.get_name() for task in asyncio.all_tasks())

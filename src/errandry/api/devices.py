@@ -36,6 +36,10 @@ class Devices:
         self._misses: deque[float] = deque(maxlen=MAX_MISSES)
         self.port = 0
 
+    @property
+    def awaits_a_code(self) -> bool:
+        return any(until > self._ledger.now() for until in self._codes.values())
+
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [
             ("GET", "/api/devices", self.all),

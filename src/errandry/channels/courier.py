@@ -15,10 +15,11 @@ from errandry.core.errors import ErrandryError
 from errandry.core.notices import rationing
 from errandry.core.notices.notice import Closed, Excused, Notice, Queued
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import keep_going
+from errandry.loops import earliest, keep_going
 
 BACKLOG_SECONDS = 7 * 86400  # What is older when a first channel is added stays in the inbox.
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
+_NEXT_HOST_RETRY = 300
 _EXIT_SECONDS = 15  # A command does not hang on a dead channel.
 
 log = logging.getLogger(__name__)
@@ -33,18 +34,27 @@ class Courier:
         self._outboxes: dict[str, Outbox] = {}
         self._emptying: dict[str, asyncio.Task[None]] = {}
         self._bell, self._turn = asyncio.Event(), asyncio.Lock()
-        self._has_channels = True
+        self._has_channels, self._failed = True, False
+        self._checked = -math.inf  # Every notice that was due by then has been taken up.
 
     @property
     def busy(self) -> bool:
         return bool(self._emptying) or self._turn.locked() or self._bell.is_set()
 
     def wake_at(self) -> float | None:
-        if not self._hub.active():
+        """When there is next something to sort or to send."""
+        now, channels = self._ledger.now(), self._hub.active()
+        if not channels:
             return None
-        retries = [box.retry_at for box in self._outboxes.values() if box.waiting]
-        later = self._book.next_due(self._ledger.now())
-        return self._ledger.now() if self.busy else min([*retries, later or math.inf])
+        if self.busy:
+            return now
+        if self._failed:
+            return now + _NEXT_HOST_RETRY
+        boxes = ((one, self._outboxes.get(one.id)) for one in channels)
+        retries = (
+            max(box.retry_at, one.retry_at("sending")) for one, box in boxes if box and box.waiting
+        )
+        return earliest(self._book.next_due(self._checked), *retries)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -92,12 +102,12 @@ class Courier:
             began, nap = self._ledger.now(), float(_LONGEST_NAP)
             try:
                 await self._round()
-                now = self._ledger.now()
+                now, self._checked, self._failed = self._ledger.now(), began, False
                 retries = [one.retry_at for one in self._outboxes.values() if one.retry_at > began]
                 times = filter(None, [self._book.next_due(began), *retries])
                 nap = min([nap, *(at - now for at in times)])
             except Exception as error:
-                plain = isinstance(error, ErrandryError)
+                self._failed, plain = True, isinstance(error, ErrandryError)
                 log.error("Notices cannot go out for now: %s", error, exc_info=not plain)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(nap if self._has_channels else None):
@@ -108,6 +118,9 @@ class Courier:
             channels = self._hub.active()
             self._has_channels = bool(channels)
             self._drop_the_removed()
+            for one in channels:
+                if one.retry_at("sending") and one.id not in self._outboxes:
+                    self._outbox(one.id).retry_at = one.retry_at("sending")
             while channels and (due := self._due(channels)):
                 await self._sort(due, channels)
             for key in (one.id for one in channels if one.id not in self._emptying):
@@ -138,9 +151,12 @@ class Courier:
             if self._is_removed(key):
                 self._ledger.arrange(Excused(notice.id, key))
                 continue
-            if key not in self._outboxes:
-                self._outboxes[key] = Outbox(self._ledger, self._hub, key)
-            self._outboxes[key].waiting[notice.id] = None
+            self._outbox(key).waiting[notice.id] = None
+
+    def _outbox(self, key: str) -> Outbox:
+        if key not in self._outboxes:
+            self._outboxes[key] = Outbox(self._ledger, self._hub, key)
+        return self._outboxes[key]
 
     def _drop_the_removed(self) -> None:
         for key in list(filter(self._is_removed, self._outboxes)):

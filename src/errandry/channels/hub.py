@@ -21,23 +21,45 @@ from errandry.core.errors import ErrandryError, NotFound
 from errandry.core.task import State, task_of
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
+from errandry.loops import earliest
 
 _TYPING_SECONDS = 4.5  # Telegram shows the sign for five.
 _GREETING_SECONDS = 5
 
 
 class Hub:
+    """A `brief` daemon is closed whenever it has nothing to do."""
+
     def __init__(
-        self, ledger: Ledger, means: Means, tasks: Tasks, cards: Cards, daemon: bool
+        self,
+        ledger: Ledger,
+        means: Means,
+        tasks: Tasks,
+        cards: Cards,
+        daemon: bool,
+        brief: bool = False,
     ) -> None:
-        self._ledger, self._daemon = ledger, daemon
-        self._switchboard, self._vitals = Switchboard(ledger, means), Vitals(ledger)
+        self._ledger, self._daemon, self._brief = ledger, daemon, brief
+        self._switchboard, self._vitals = Switchboard(ledger, means), Vitals(ledger, brief)
         self._conversation = Conversation(ledger, tasks, cards)
         self.channels = Channels(ledger, self._switchboard, self._vitals, self._listen)
         self.subscriptions = Subscriptions(ledger, self._switchboard, self._vitals, self.channels)
         self._listeners: dict[str, asyncio.Task[None]] = {}
+        self._running: dict[asyncio.Task[None], Listener] = {}
         self._at_work: dict[str, set[str]] = {}
         self._jobs: set[asyncio.Task[None]] = set()
+
+    @property
+    def busy(self) -> bool:
+        return any(listener.busy for listener in self._running.values())
+
+    @property
+    def hearing(self) -> bool:
+        """Whether a message is being dealt with."""
+        return any(listener.hearing for listener in self._running.values())
+
+    def wake_at(self) -> float | None:
+        return earliest(*(listener.wake_at() for listener in self._running.values()))
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [*self.channels.routes(), *self.subscriptions.routes()]
@@ -46,7 +68,7 @@ class Hub:
     async def running(self) -> AsyncIterator[None]:
         for channel in self._ledger.channels.all("pairing", "active") if self._daemon else ():
             if channel.two_way:
-                self._listen(channel.id)
+                self._listen(channel.id, channel.retry_at("listening"))
         try:
             with self._ledger.observing(self._observe), self._ledger.listening(self._notice_work):
                 async with self.subscriptions.running():
@@ -105,10 +127,13 @@ class Hub:
             if self._daemon and self._ledger.channels.get(event.id).two_way:
                 self._listen(event.id)
 
-    def _listen(self, key: str) -> None:
+    def _listen(self, key: str, not_before: float = 0) -> None:
         if key not in self._listeners or self._listeners[key].done():
             parts = self._ledger, self.line, self._conversation, self._vitals, self._daemon
-            self._listeners[key] = self._spawn(Listener(key, *parts).run())
+            listener = Listener(key, *parts, self._brief)
+            job = self._listeners[key] = self._spawn(listener.run(not_before))
+            self._running[job] = listener
+            job.add_done_callback(self._running.pop)
 
     def _notice_work(self, task_id: str) -> None:
         if not self._listeners:

@@ -160,8 +160,8 @@ class Screen(Line, Protocol):
 
 @runtime_checkable
 class TwoWay(Line, Protocol):
-    async def listen(self, cursor: str) -> tuple[list[Heard], str]:
-        """One long poll, with a time limit of its own. Returns what came, and the next cursor."""
+    async def listen(self, cursor: str, wait: bool = True) -> tuple[list[Heard], str]:
+        """One poll, a long one if it is to `wait`. Returns what came, and the next cursor."""
 
     async def typing(self) -> None:
         """Show for some seconds that Errandry is at work."""

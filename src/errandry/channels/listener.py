@@ -19,6 +19,7 @@ from errandry.ledger.ledger import Ledger
 
 LONGEST_PAUSE, REFUSED_PAUSE, LONGEST_RETRY_AFTER = 60, 300, 3600
 MESSAGE_TRIES = 4
+LOOK_SECONDS, ATTENTION_SECONDS = 60, 120
 _BUG = "Errandry itself failed. See errandry.log in its home."
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,10 @@ def pause_after(error: ErrandryError, failures: int) -> float:
 
 
 class Listener:
-    """Without a `daemon`, it listens only for the code, and leaves errands for a daemon to hear."""
+    """Without a `daemon`, it listens only for the code, and leaves errands for a daemon to hear.
+
+    In a `brief` host it first fetches what has piled up, and only then waits for more.
+    """
 
     def __init__(
         self,
@@ -42,14 +46,35 @@ class Listener:
         conversation: Conversation,
         vitals: Vitals,
         daemon: bool,
+        brief: bool,
     ) -> None:
         self._id, self._ledger, self._open_line = channel_id, ledger, line
         self._conversation, self._vitals, self._daemon = conversation, vitals, daemon
         self._owed: dict[str, str] = {}
         self._tries: dict[str, int] = {}
+        self._behind, self.hearing = brief, False
+        self._expects_until = self._asked_at = 0.0
 
-    async def run(self) -> None:
-        failures = 0
+    @property
+    def busy(self) -> bool:
+        """Whether something may have piled up, or the owner is likely to write in a moment."""
+        return self._behind or self.hearing or self._ledger.now() < self._expects_until
+
+    def wake_at(self) -> float:
+        now = self._ledger.now()
+        if self._behind or self.hearing:
+            return now
+        if retry_at := self._channel.retry_at("listening"):
+            return max(retry_at, self._asked_at + LOOK_SECONDS)
+        return now + LOOK_SECONDS
+
+    async def run(self, not_before: float = 0) -> None:
+        failures, channel = 0, self._channel
+        if (pause := not_before - self._ledger.now()) > 0:
+            self._behind = False
+            await asyncio.sleep(pause)
+        if channel.code and pairing.is_open(channel, self._ledger.now()):
+            self._expects_until = channel.code.until
         while self._wanted():
             try:
                 await self._poll()
@@ -60,7 +85,7 @@ class Listener:
             except Exception:
                 log.exception("Listening on channel %s crashed", self._id)
                 problem = ErrandryError(_BUG)
-            failures += 1
+            failures, self._behind, self.hearing = failures + 1, False, False
             with contextlib.suppress(ErrandryError):  # The ledger may be what has failed.
                 self._vitals.note(self._id, "listening", problem)
             await asyncio.sleep(pause_after(problem, failures))
@@ -81,8 +106,9 @@ class Listener:
 
     async def _poll(self) -> None:
         before, clock = self._channel.cursor, asyncio.get_running_loop().time
-        began = clock()
-        batch, cursor = await (await self._line()).listen(before)
+        began, self._asked_at, wait = clock(), self._ledger.now(), not self._behind
+        batch, cursor = await (await self._line()).listen(before, wait)
+        self.hearing = True
         self._vitals.note(self._id, "listening", None)
         for count, heard in enumerate(batch, start=1):
             channel = self._channel
@@ -95,12 +121,15 @@ class Listener:
                 await self._hear(channel, heard)
         if cursor != before:
             self._ledger.channels.jot(replace(self._channel, cursor=cursor))
-        elif not batch:  # A server that does not hold the poll is not asked without a pause.
+        self._behind, self.hearing = self._behind and bool(batch), False
+        # A server that does not hold the poll is not asked without a pause. And a brief host has
+        # most likely closed by then.
+        if not batch and (cursor == before or not wait):
             await asyncio.sleep(began + 1 - clock())
 
     async def _pair(self, channel: Channel, so_far: list[Heard]) -> None:
         """What the owner wrote before the code is no errand, even if it is heard again."""
-        code = so_far[-1]
+        code, self._expects_until = so_far[-1], self._ledger.now() + ATTENTION_SECONDS
         theirs = (one for one in so_far if _is_from(one, code.sender, code.place))
         self._ledger.arrange(
             Paired(self._id, replace(channel.address, place=code.place, owner=code.sender)),
@@ -121,6 +150,7 @@ class Listener:
         mark = mark_of(channel, heard)
         if mark in channel.heeded and mark not in self._owed:
             return
+        self._expects_until = self._ledger.now() + ATTENTION_SECONDS
         self._tries[mark] = self._tries.get(mark, 0) + 1
         last_try = self._tries[mark] >= MESSAGE_TRIES
         if mark not in self._owed:

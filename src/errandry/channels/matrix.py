@@ -132,14 +132,14 @@ class Matrix:
         reply = {"m.relates_to": {"m.in_reply_to": {"event_id": heard.about}}}
         await self._put(self._place, f"answer {heard.key}", _text(words, silent=True) | reply)
 
-    async def listen(self, cursor: str) -> tuple[list[Heard], str]:
+    async def listen(self, cursor: str, wait: bool = True) -> tuple[list[Heard], str]:
         """With no cursor, all is history, in which only a pairing code is looked for."""
         if cursor and self._behind:
             # The cursor matches nothing. It keeps a server from giving an answer that it has kept.
             await self._accept(await self._sync({"types": [cursor], "limit": 1}))
         self._behind = False
         limit = PAGE_EVENTS if cursor else EARLY_EVENTS
-        sync = await self._sync({**self._wanted, "limit": limit}, cursor)
+        sync = await self._sync({**self._wanted, "limit": limit}, cursor, wait)
         await self._accept(sync)
         heard: list[Heard] = []
         for place, joined in sync.rooms.join.items() if cursor or not self._place else ():
@@ -150,7 +150,9 @@ class Matrix:
                     raise Unreachable(str(error)) from None
         return heard, sync.next_batch
 
-    async def _sync(self, timeline: Mapping[str, object], since: str = "") -> Sync:
+    async def _sync(
+        self, timeline: Mapping[str, object], since: str = "", wait: bool = True
+    ) -> Sync:
         rooms = {
             "timeline": timeline,
             "ephemeral": {"types": ["m.receipt"]},
@@ -161,9 +163,9 @@ class Matrix:
         query = {
             "filter": {"room": rooms, "presence": _NONE, "account_data": _NONE},
             "set_presence": "offline",
-            **({"since": since, "timeout": POLL_SECONDS * 1000} if since else {}),
+            **({"since": since, "timeout": POLL_SECONDS * 1000 * wait} if since else {}),
         }
-        seconds = POLL_SECONDS + REPLY_SECONDS
+        seconds = POLL_SECONDS * wait + REPLY_SECONDS
         try:
             return await self._server.call("GET", "v3/sync", Sync, query=query, seconds=seconds)
         except Declined as error:  # As such it would never count as an outage.

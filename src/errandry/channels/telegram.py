@@ -109,8 +109,8 @@ class Telegram:
         )
         return str(sent.message_id)
 
-    async def listen(self, cursor: str) -> tuple[list[Heard], str]:
-        updates = await self._updates(cursor, POLL_SECONDS)
+    async def listen(self, cursor: str, wait: bool = True) -> tuple[list[Heard], str]:
+        updates = await self._updates(cursor, POLL_SECONDS * wait)
         while updates and (pause := _more_may_follow(updates[-1])):
             await asyncio.sleep(pause)
             if len(again := await self._updates(cursor, 0)) <= len(updates):

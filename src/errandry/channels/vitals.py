@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from errandry.channels.line import Gone, Rejected, Unauthorised
-from errandry.core.channel import Broke, Channel, Pulse, Recovered, Removed, Side
+from errandry.channels.line import Gone, Rejected, Unauthorised, Unreachable
+from errandry.core.channel import Broke, Channel, Pulse, Recovered, Removed, Side, Streak
 from errandry.core.errors import ErrandryError
 from errandry.core.notices.notice import Queued, Words, notice_id
 from errandry.ledger.ledger import Ledger, SideEvent
@@ -13,6 +13,9 @@ OUTAGE_SECONDS, OUTAGE_FAILURES = 1800, 5
 TURN_ON_AGAIN = "To be notified there again, open Settings, then Devices, on that device."
 _JOT_SECONDS = 600
 _ERROR_CHARS = 500
+_LONGEST_PAUSE: dict[Side, int] = {"listening": 60, "sending": 900}
+_LONGEST_ASKED: dict[Side, int] = {"listening": 3600, "sending": 86400}
+_REFUSED_PAUSE = 900
 
 
 def ending_of(channel_id: str) -> str:
@@ -21,10 +24,12 @@ def ending_of(channel_id: str) -> str:
 
 
 class Vitals:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    """A `brief` host is open only while it has work, so it leaves its counts to the next."""
+
+    def __init__(self, ledger: Ledger, brief: bool) -> None:
+        self._ledger, self._brief = ledger, brief
         self._pulses: dict[str, Pulse] = {}
-        self._streaks: dict[tuple[str, Side], tuple[float, int]] = {}
+        self._streaks: dict[str, dict[Side, Streak]] = {}
 
     def pulse(self, channel: Channel) -> Pulse:
         return self._pulses.get(channel.id, channel.pulse)
@@ -48,15 +53,17 @@ class Vitals:
         elif isinstance(error, Gone):
             self._end(channel)
         elif not isinstance(error, Rejected):
-            since, count = self._streaks.get((channel_id, side), (now, 0))
-            self._streaks[channel_id, side] = since, count + 1
-            outage = count + 1 >= OUTAGE_FAILURES and now - since >= OUTAGE_SECONDS
+            streaks = self._streaks_of(channel)
+            streak = streaks[side] = _longer(streaks.get(side), side, error, now)
+            self._hand_down(channel_id)
+            outage = streak.count >= OUTAGE_FAILURES and now - streak.since >= OUTAGE_SECONDS
             if outage or isinstance(error, Unauthorised):
                 self._break(channel, side, pulse.error)
 
     def recover(self, channel_id: str, side: Side) -> None:
-        self._streaks.pop((channel_id, side), None)
         channel = self._ledger.channels.get(channel_id)
+        if self._streaks_of(channel).pop(side, None):
+            self._hand_down(channel_id)
         if side in channel.failing:
             events: list[SideEvent] = [Recovered(channel_id, side)]
             if channel.failing == (side,):
@@ -64,6 +71,14 @@ class Vitals:
                 words = Words(f"The {channel.name} works again.")
                 events.append(Queued(key, "main", "recovery", body=words))
             self._ledger.arrange(*events)
+
+    def _streaks_of(self, channel: Channel) -> dict[Side, Streak]:
+        return self._streaks.setdefault(channel.id, dict(channel.streaks))
+
+    def _hand_down(self, channel_id: str) -> None:
+        if self._brief:
+            channel = self._ledger.channels.get(channel_id)
+            self._ledger.channels.jot(replace(channel, streaks=self._streaks[channel_id]))
 
     def _end(self, channel: Channel) -> None:
         if channel.status == "active":
@@ -79,3 +94,13 @@ class Vitals:
                 words = Words(f"The {channel.name} has stopped working.", why)
                 events.append(Queued(key, "main", "trouble", body=words))
             self._ledger.arrange(*events)
+
+
+def _longer(streak: Streak | None, side: Side, error: ErrandryError, now: float) -> Streak:
+    since, count = (streak.since, streak.count + 1) if streak else (now, 1)
+    pause: float = min(2 ** min(count, 20), _LONGEST_PAUSE[side])
+    if isinstance(error, Unauthorised):
+        pause = _REFUSED_PAUSE
+    elif isinstance(error, Unreachable):
+        pause = max(pause, min(error.retry_after, _LONGEST_ASKED[side]))
+    return Streak(since, count, now + pause)

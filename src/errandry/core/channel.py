@@ -104,10 +104,19 @@ class Pulse(Struct, frozen=True, omit_defaults=True):
     error: str = ""
 
 
+class Streak(Struct, frozen=True):
+    """The failures in a row on one side, and the time before which a new host does not try."""
+
+    since: float
+    count: int
+    retry_at: float
+
+
 class Channel(Struct, frozen=True, omit_defaults=True):
     """`cursor` is jotted: if it is lost, `heeded` keeps what comes again from counting twice.
 
     `swept` is jotted too. It says that the secret of a removed channel has left the vault.
+    `streaks` are jotted only by a host that is too short-lived to count them by itself.
     """
 
     id: str
@@ -123,6 +132,7 @@ class Channel(Struct, frozen=True, omit_defaults=True):
     pulse: Pulse = Pulse()
     swept: bool = False
     deaf_until: int = 0
+    streaks: dict[Side, Streak] = {}
 
     @classmethod
     def begin(cls, at: float, event: ChannelEvent) -> Self:
@@ -147,6 +157,9 @@ class Channel(Struct, frozen=True, omit_defaults=True):
         if self.device:
             return f"push channel to {named(self.address.place, 60)}"
         return f"{self.address.kind} channel {self.id}"
+
+    def retry_at(self, side: Side) -> float:
+        return self.streaks[side].retry_at if side in self.streaks else 0
 
     def after(self, at: float, event: ChannelEvent) -> Self:
         if self.status == "removed":

@@ -50,6 +50,11 @@ class Connectors:
         self._logins: dict[str, Login] = {}
         self._places: dict[str, asyncio.Semaphore] = {}
 
+    @property
+    def busy(self) -> bool:
+        """A token's renewal goes on after the call that began it was stopped."""
+        return any(login.renewing for login in self._logins.values())
+
     async def connect(self, account: Account, secret: str, roams: str = "") -> Checked:
         """Try the secret, and keep it and the account only if it works."""
         held = [secret]

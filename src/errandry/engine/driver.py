@@ -12,7 +12,7 @@ from errandry.engine.advance import MODEL_CALLS_AT_ONCE, Engine
 from errandry.engine.pausing import is_paused, is_the_switch
 from errandry.ledger.ledger import Ledger, SideEvent
 from errandry.ledger.store import StorageError
-from errandry.loops import keep_going
+from errandry.loops import earliest, keep_going
 
 AT_ONCE = 4 * MODEL_CALLS_AT_ONCE  # Slow model calls never take every place.
 LEASE_SECONDS = 60
@@ -36,17 +36,34 @@ class Driver:
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._rearm = asyncio.Event()
         self._checked = -math.inf  # Every task that was due by then has been woken.
-        self._open = False
+        self._open = self._held = False
+
+    @property
+    def stepping(self) -> bool:
+        return bool(self._driving or self.running())
 
     @property
     def busy(self) -> bool:
-        return bool(self._queue or self._driving or self._engine.effects.running())
+        """A task that keeps failing to advance counts only for its first retries."""
+        retrying = any(pause <= 4 * _FIRST_RETRY for pause in self._pauses.values())
+        return bool(self.stepping or self._queue or retrying)
+
+    def running(self) -> list[str]:
+        """The operations that are being carried out."""
+        return self._engine.effects.running()
 
     def wake_at(self) -> float | None:
         """When there is next a step to take. What waits for the owner has no such time."""
-        if self.busy or self._timers:
-            return self._ledger.now()
-        return self._ledger.store.next_wake(self._checked)
+        now = self._ledger.now()
+        if self.busy:
+            return now
+        retry = now + _LONGEST_RETRY if self._timers else None
+        return earliest(self._ledger.store.next_wake(self._checked), retry)
+
+    def hold(self, held: bool) -> None:
+        """While held, it begins a step only for a task whose running call may depend on that."""
+        self._held = held
+        self._fill()
 
     @contextlib.asynccontextmanager
     async def driving(self) -> AsyncIterator[None]:
@@ -106,10 +123,13 @@ class Driver:
 
     def _fill(self) -> None:
         while self._open and len(self._driving) < AT_ONCE:
-            task_id = next((one for one in self._queue if one not in self._driving), None)
-            if task_id is None:
+            ready = (one for one in self._queue if one not in self._driving and self._may_step(one))
+            if (task_id := next(ready, None)) is None:
                 return
             self._driving[task_id] = asyncio.create_task(self._drive(task_id))
+
+    def _may_step(self, task_id: str) -> bool:
+        return not self._held or bool(self._engine.effects.running(task_id))
 
     async def _drive(self, task_id: str) -> None:
         try:
@@ -134,6 +154,9 @@ class Driver:
     async def _advance_fully(self, task_id: str) -> None:
         crashes = 0
         while True:
+            if not self._may_step(task_id):
+                self._queue[task_id] = None
+                break
             self._queue.pop(task_id, None)
             try:
                 if not await self._engine.advance(task_id):

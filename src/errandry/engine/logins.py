@@ -43,6 +43,10 @@ class Login:
         self._unsaved: oauth.Tokens | None = None
         self._renewing: asyncio.Task[None] | None = None
 
+    @property
+    def renewing(self) -> bool:
+        return self._renewing is not None and not self._renewing.done()
+
     def start_with(self, tokens: oauth.Tokens) -> None:
         self._token = tokens.access_token
         self._good_until = self._clock() + tokens.expires_in - _MARGIN_SECONDS

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class Follower(abc.ABC):
     def __init__(self, ledger: Ledger, file: IndexFile) -> None:
         self._ledger, self._file = ledger, file
-        self._changed = asyncio.Event()
+        self._changed, self._written, self._hurried = (asyncio.Event() for _ in range(3))
         self._checked = False
 
     @contextlib.asynccontextmanager
@@ -33,11 +33,19 @@ class Follower(abc.ABC):
         self._changed.set()
         work = keep_going("an index", self._follow)
         try:
-            with self._ledger.signalling(self._changed):
+            with self._ledger.signalling(self._changed), self._ledger.signalling(self._written):
                 yield
         finally:
             work.cancel()
             await asyncio.wait([work])
+
+    def hurry(self) -> bool:
+        """Take in what this host has written, without waiting for quiet. True until that is done."""
+        if self._written.is_set():
+            self._written.clear()
+            self._hurried.set()
+            self._changed.set()
+        return self._hurried.is_set()
 
     async def catch_up(self, seconds: float) -> bool:
         """Whether all that the ledger holds now was taken in within that time."""
@@ -68,11 +76,16 @@ class Follower(abc.ABC):
         while True:
             await self._changed.wait()
             self._changed.clear()
-            await asyncio.sleep(QUIET_SECONDS)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(QUIET_SECONDS):
+                    await self._hurried.wait()
             try:
                 await self._use_the_quiet()
             except ErrandryError as error:
                 log.warning("An index was not brought up to date: %s", error)
+            finally:
+                if not self._changed.is_set():
+                    self._hurried.clear()
 
     @contextlib.contextmanager
     def _or_discarded(self) -> Iterator[None]:

@@ -26,6 +26,10 @@ class Accounts:
         self._discovery = Discovery(outbound, sandbox)
         self._sign_ins = SignIns(outbound, ledger.now)
 
+    @property
+    def awaits_a_sign_in(self) -> bool:
+        return self._sign_ins.under_way
+
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [
             ("GET", "/api/accounts", self.all),

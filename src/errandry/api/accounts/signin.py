@@ -49,6 +49,10 @@ class SignIns:
         self._outbound, self._now = outbound, clock
         self._pending: dict[str, _Pending] = {}
 
+    @property
+    def under_way(self) -> bool:
+        return any(one.expires >= self._now() for one in self._pending.values())
+
     def begin(self, plan: Plan, client_secret: str, port: int) -> SignInView:
         client, authority = client_of(plan), plan.steps[0].preset.authority
         redirect_uri = f"http://{authority.redirect_host if authority else '127.0.0.1'}:{port}"

@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 class _Taken:
     """The keys of a hook's deliveries, further back than its fold has them, and the last times."""
 
-    keys: deque[str]
+    keys: deque[str] = field(default_factory=lambda: deque(maxlen=REMEMBERED_EVENTS))
     times: deque[float] = field(default_factory=lambda: deque(maxlen=MAX_IN_A_MINUTE))
 
 
@@ -138,8 +138,12 @@ class Hooks:
     def _taken_by(self, hook: str) -> _Taken:
         if hook not in self._taken:
             history = self._ledger.routines.history(hook, REMEMBERED_EVENTS)
-            keys = (event.key for _, event in history if isinstance(event, r.Received))
-            self._taken[hook] = _Taken(deque(keys, REMEMBERED_EVENTS))
+            taken = _Taken()
+            for at, event in history:
+                if isinstance(event, r.Received):
+                    taken.keys.append(event.key)
+                    taken.times.append(at)
+            self._taken[hook] = taken
         return self._taken[hook]
 
     def _observe(self, event: SideEvent) -> None:

@@ -34,6 +34,11 @@ class Calls:
         self._declared: dict[str, list[str]] = {}
         self._idle = IdleCells(ledger)
 
+    @property
+    def busy(self) -> bool:
+        """Whether a server waits for its task's next call."""
+        return len(self._idle) > 0
+
     @contextlib.contextmanager
     def following(self) -> Iterator[None]:
         for extension in reversed(self._book.all("on")):

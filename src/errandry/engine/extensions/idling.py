@@ -22,6 +22,9 @@ class IdleCells:
         self._ledger = ledger
         self._idle: dict[tuple[str, str], _Idle] = {}  # by task and extension, oldest first
 
+    def __len__(self) -> int:
+        return len(self._idle)
+
     def keep(self, task_id: str, name: str, session: Session) -> None:
         loop = asyncio.get_running_loop()
         timer = loop.call_later(IDLE_SECONDS, self._drop, task_id, name)

@@ -48,6 +48,10 @@ class Forgetting:
         self._awaited: set[str] = set()  # tasks that have withdrawn a memory, and go on
         self._sweeps: set[asyncio.Task[None]] = set()
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._sweeps)
+
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self._awaited = {one.withdrawn_by for one in self._ledger.memories.all("forgetting")}

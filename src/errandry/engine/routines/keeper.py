@@ -14,10 +14,11 @@ from errandry.engine.pausing import is_paused, is_the_switch
 from errandry.engine.routines.making import MAX_ROUTINES
 from errandry.engine.routines.rounds import CLOCK_SLACK_SECONDS, Rounds
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import keep_going
+from errandry.loops import earliest, keep_going
 
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
 _FIRST_RETRY, _LONGEST_RETRY = 10, 900
+_NEXT_HOST_RETRY = 300  # A slot that is taken then does not count as late.
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +33,25 @@ class Keeper:
         self._rearm, self._next = asyncio.Event(), math.inf
         self._latest = ledger.store.latest()
         self._pauses: dict[str, float] = {}
+        self._failed: set[str] = set()  # Those of `_advancing` that only wait for another try.
         self._open = False
 
     @property
     def busy(self) -> bool:
-        return bool(self._advancing)
+        return len(self._advancing) > len(self._failed)
 
     def wake_at(self) -> float | None:
-        return None if is_paused(self._ledger) else self._ledger.routines.next_due(-math.inf)
+        if is_paused(self._ledger):
+            return None
+        book, now = self._ledger.routines, self._ledger.now()
+        if set(book.due(now, len(self._failed) + 1)) - self._failed:
+            return now
+        return earliest(book.next_due(now), now + _NEXT_HOST_RETRY if self._failed else None)
+
+    def hold(self, held: bool) -> None:
+        """While held, it takes up no further routine."""
+        self._open = not held
+        self._rearm.set()
 
     @contextlib.asynccontextmanager
     async def keeping(self) -> AsyncIterator[None]:
@@ -102,8 +114,10 @@ class Keeper:
             log.error("Routine %s cannot go on for now: %s", key, error, exc_info=not plain)
             pause = self._pauses.get(key, _FIRST_RETRY)
             self._pauses[key] = min(2 * pause, _LONGEST_RETRY)
+            self._failed.add(key)
             await asyncio.sleep(pause)
         finally:
+            self._failed.discard(key)
             del self._advancing[key]
 
     async def _keep_time(self) -> None:

@@ -22,6 +22,7 @@ from errandry.loops import keep_going
 from errandry.vault.client import Vault
 
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
+_NEXT_HOST_RETRY = 300
 _AT_ONCE, _MERCHANT_CHARS = 8, 100
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ class Wallet:
         self._ledger, self._book = ledger, ledger.virtual_cards
         self._sources = Sources(ledger, vault, outbound)
         self._cards = VirtualCards(ledger, self._sources)
+        self.busy = self._failed = False
 
     def source(self, name: str, amount: Money) -> Source:
         """Without a name, the default. Raises ToolError if it cannot pay the amount."""
@@ -83,6 +85,11 @@ class Wallet:
         while due := self._book.due(self._ledger.now(), _AT_ONCE):
             await asyncio.gather(*map(self._cards.close_if_due, due))
 
+    def wake_at(self) -> float | None:
+        """When a card is next to be closed."""
+        due = self._book.next_due(-math.inf)
+        return self._ledger.now() + _NEXT_HOST_RETRY if self._failed else due
+
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Close each card when its time is up."""
@@ -108,12 +115,15 @@ class Wallet:
         while True:
             changed.clear()
             nap: float | None = _LONGEST_NAP
+            self.busy, self._failed = True, False
             try:
                 await self.catch_up()
                 due = self._book.next_due(-math.inf)
                 nap = None if due is None else min(due - self._ledger.now(), _LONGEST_NAP)
             except Exception as error:
+                self._failed = True
                 _log("Virtual cards cannot be closed for now", error)
+            self.busy = False
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(nap):
                     await changed.wait()
