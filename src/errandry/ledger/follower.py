@@ -40,7 +40,7 @@ class Follower(abc.ABC):
             await asyncio.wait([work])
 
     def hurry(self) -> bool:
-        """Take in what this host has written, without waiting for quiet. True until that is done."""
+        """Take in what this host has written, with no wait for quiet. True until that is done."""
         if self._written.is_set():
             self._written.clear()
             self._hurried.set()
