@@ -19,6 +19,7 @@ from errandry.core.limits import Money
 from errandry.core.routines import events as r
 from errandry.core.timing import Every, Once, Timing
 from errandry.core.tool import Effect
+from errandry.ledger.sqlite import File
 from errandry.ledger.store import Store
 
 _CURSOR_MOVES = 5  # after each errand, which is about one in half an hour
@@ -34,7 +35,7 @@ VOCABULARY = [*h.WORDS, *_MADE_UP]
 _WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(10, len(VOCABULARY) + 10)))
 
 
-class HastyStore(Store):
+class HastyFile(File):
     """It writes the same rows, but waits for no disk, and never writes its file anew."""
 
     def _connect(self):
@@ -143,5 +144,5 @@ class Years(h.Life):
 
 def build(home, weeks):
     home.mkdir(mode=0o700, parents=True)
-    with contextlib.closing(HastyStore(home / "ledger.db")) as store:
+    with contextlib.closing(Store(HastyFile(home / "ledger.db"))) as store:
         Years(store, home).live(weeks)

@@ -106,6 +106,7 @@ from errandry.engine.wallet.wallet import Wallet
 from errandry.home import Home
 from errandry.inference.thinker import Thinker
 from errandry.kits.shelf import Shelf
+from errandry.ledger.database import Database
 from errandry.ledger.index_file import delete_indexes
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
@@ -175,6 +176,7 @@ async def open_host(
     groups: Groups | None = None,
     clock: Callable[[], float] = time.time,
     resolve: Resolver = system_resolver,
+    database: Database | None = None,
     tenancy: Tenancy | None = None,
 ) -> AsyncIterator[Host]:
     """The caller holds the home's lock. Only a `daemon` resumes tasks that nobody asks about."""
@@ -186,7 +188,7 @@ async def open_host(
         )
 
     async with contextlib.AsyncExitStack() as stack:
-        store = stack.enter_context(contextlib.closing(Store(home.ledger)))
+        store = stack.enter_context(contextlib.closing(Store(database or home.ledger)))
         store.release_all()
         ledger = Ledger(store, clock)
         standing = ledger.standing

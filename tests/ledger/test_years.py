@@ -22,10 +22,11 @@ from errandry.core.wallet import Holding
 from errandry.engine.artifacts.gallery import Gallery
 from errandry.ledger.audit import verify
 from errandry.ledger.ledger import Ledger
+from errandry.ledger.sqlite import File
 from errandry.ledger.store import Store
 
 
-class Counting(Store):
+class Counting(File):
     steps = 0
 
     def _connect(self):
@@ -46,9 +47,9 @@ class Counting(Store):
 def reopen(tmp_path):
     with contextlib.ExitStack() as stack:
 
-        def reopen(kind=Store):
+        def reopen(kind=File):
             stack.close()
-            store = stack.enter_context(contextlib.closing(kind(tmp_path / "ledger.db")))
+            store = stack.enter_context(contextlib.closing(Store(kind(tmp_path / "ledger.db"))))
             return Ledger(store, itertools.count(1_800_000_000).__next__)
 
         yield reopen
@@ -106,7 +107,7 @@ def test_a_start_reads_no_ended_grant_no_old_cursor_and_no_old_setting(reopen):
                 a.SettingChanged("name", day),
             )
         ))  # fmt: skip
-        steps.append(ledger.store.steps_of(lambda: Ledger(ledger.store, ledger.now)))
+        steps.append(ledger.store.database.steps_of(lambda: Ledger(ledger.store, ledger.now)))
     assert steps[0] == steps[1] > 0
 
 
@@ -123,7 +124,7 @@ def test_open_routines_and_a_chats_latest_tasks_are_found_without_reading_the_re
             over = r.Made(day, "main", body=terms), r.Ended(day)
             opened = e.Opened("main", Budget(9, Decimal(1)), body=e.Request("Hello"))
             ledger.open(day, opened, also=over)
-        steps.append([*map(ledger.store.steps_of, lists)])
+        steps.append([*map(ledger.store.database.steps_of, lists)])
     assert steps[0] == steps[1]
     assert [[one.id for one in find()] for find in lists] == [
         [*"cab"],

@@ -164,8 +164,9 @@ class Health:
     async def _ledger(self) -> str:
         from errandry.ledger.audit import verify
 
-        if faults := (await asyncio.to_thread(verify, self.home.ledger)).faults:
-            raise ErrandryError(f"{faults[0]}. Restore {self.home.ledger} from a copy.")
+        database = self.ledger.store.database
+        if faults := (await asyncio.to_thread(verify, database)).faults:
+            raise ErrandryError(f"{faults[0]}. Restore {database} from a copy.")
         prove_writable(self.ledger)
         return f"{self.ledger.store.position():,} events, and every hash chain holds."
 

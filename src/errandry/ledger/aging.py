@@ -1,28 +1,17 @@
 """Finding old tasks and notices that still have their words, without holding up the host."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, NamedTuple
 
-from errandry.ledger import chain, log_file
+import sqlalchemy as sa
+
+from errandry.ledger import chain
+from errandry.ledger.database import Database
+from errandry.ledger.portable import Bytes
+from errandry.ledger.schema import events, kept, tasks
 
 _PAGE = 1000
-_BYTES = "SELECT sum(length(CAST(body AS BLOB))) FROM events WHERE stream ="
-_TASKS = f"""
-SELECT opened_at, id, CASE
-    WHEN changed_at < :until AND (
-        SELECT envelope FROM events WHERE stream = 'task/' || t.id ORDER BY seq DESC LIMIT 1
-    ) != '{chain.PRUNED_ENVELOPE}' THEN coalesce(({_BYTES} 'task/' || t.id), 0) END
-FROM tasks t WHERE opened_at >= :at AND (opened_at > :at OR id > :key) AND opened_at < :until
-ORDER BY opened_at, id LIMIT {_PAGE}
-"""
-_NOTICES = f"""
-SELECT made_at, id, CASE WHEN changed_at < :until THEN ({_BYTES} 'notice/' || t.id) END
-FROM kept t WHERE kind = 'notice' AND made_at >= :at AND (made_at > :at OR id > :key)
-    AND made_at < :until
-ORDER BY made_at, id LIMIT {_PAGE}
-"""
 
 
 class Old(NamedTuple):
@@ -32,19 +21,34 @@ class Old(NamedTuple):
     size: int
 
 
-def old_tasks(ledger: Path, until: float) -> AsyncIterator[Old]:
+def old_tasks(database: Database, until: float) -> AsyncIterator[Old]:
     """The oldest first, so each comes before its subtasks."""
-    return _old(ledger, _TASKS, until)
+    own = events.c.stream == "task/" + tasks.c.id
+    last = sa.select(events.c.envelope).where(own).order_by(events.c.seq.desc()).limit(1)
+    is_old = (tasks.c.changed_at < until) & (last.scalar_subquery() != chain.PRUNED_ENVELOPE)
+    size = sa.case((is_old, sa.func.coalesce(_bytes(own), 0)))
+    return _old(database, sa.select(tasks.c.opened_at, tasks.c.id, size), until)
 
 
-def old_notices(ledger: Path, until: float) -> AsyncIterator[Old]:
-    return _old(ledger, _NOTICES, until)
+def old_notices(database: Database, until: float) -> AsyncIterator[Old]:
+    size = sa.case((kept.c.changed_at < until, _bytes(events.c.stream == "notice/" + kept.c.id)))
+    query = sa.select(kept.c.made_at, kept.c.id, size).where(kept.c.kind == "notice")
+    return _old(database, query, until)
 
 
-async def _old(ledger: Path, query: str, until: float) -> AsyncIterator[Old]:
-    def after(at: float, key: str) -> list[tuple[float, str, int | None]]:
-        with log_file.opened(ledger) as db:
-            return db.execute(query, {"at": at, "key": key, "until": until}).fetchall()
+def _bytes(own: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
+    return sa.select(sa.func.sum(Bytes(events.c.body))).where(own).scalar_subquery()
+
+
+async def _old(
+    database: Database, query: sa.Select[float, str, Any], until: float
+) -> AsyncIterator[Old]:
+    time, name, _ = query.selected_columns
+    query = query.where(time < until).order_by(time, name).limit(_PAGE)
+
+    def after(at: float, key: str) -> Sequence[Any]:
+        with database.reading() as db:
+            return db.execute(query.where(time >= at, (time > at) | (name > key))).all()
 
     page = await asyncio.to_thread(after, float("-inf"), "")
     while page:

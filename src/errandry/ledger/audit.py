@@ -1,4 +1,4 @@
-"""Checking a ledger's file: each chain, the order of the log, and the lists' word on the streams.
+"""Checking a ledger: each chain, the order of the log, and the lists' word on the streams.
 
 It reads a page at a time and holds no snapshot, so a host can go on writing, forgetting and
 pruning meanwhile.
@@ -13,21 +13,27 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import sqlalchemy as sa
 
 from errandry.core.errors import ErrandryError, InvalidInput
-from errandry.ledger import chain, log_file
+from errandry.ledger import chain, schema
 from errandry.ledger.chain import Head, Row
-from errandry.ledger.store import StorageError
+from errandry.ledger.database import Database, StorageError
+from errandry.ledger.sqlite import database_at
 
 MAX_NAMED = 1000
 _PAGE, _MOST_UNREADABLE = 500, 100_000
 _DIGEST = re.compile(r"([0-9]{1,15}):[0-9a-f]{32}")
 
-_ROWS = f"""
+_ROWS = sa.text(f"""
 SELECT e.position, {", ".join(f"e.{name}" for name in Row._fields)}, earlier.hash
 FROM events e LEFT JOIN events earlier ON earlier.stream = e.stream AND earlier.seq = e.seq - 1
-WHERE e.position > ? ORDER BY e.position LIMIT ?
-"""
+WHERE e.position > :after ORDER BY e.position LIMIT :most
+""")
+_REDACTIONS = sa.text(f"""
+SELECT position, {", ".join(Row._fields)} FROM events
+WHERE stream = '{chain.REDACTIONS}' AND seq > :after ORDER BY seq
+""")
 _OF_TASK = "FROM events WHERE stream = 'task/' || t.id"
 _OF_KEPT = "FROM events WHERE stream = t.kind || '/' || t.id"
 # (table, the stream that a row `t` speaks of, what is wrong with that stream or NULL)
@@ -41,7 +47,7 @@ _WITNESSES = (
             THEN 'it is listed as ended, but its end is gone' END"""),
     ("kept", "t.kind || '/' || t.id", f"""CASE
         WHEN NOT EXISTS (SELECT 1 {_OF_KEPT}) THEN 'it is listed, but its events are gone'
-        WHEN t.hash IS NOT (SELECT hash {_OF_KEPT} ORDER BY seq DESC LIMIT 1)
+        WHEN t.hash != coalesce((SELECT hash {_OF_KEPT} ORDER BY seq DESC LIMIT 1), '')
             THEN 'it does not end with event ' || t.seq || ', as its list says' END"""),
     ("calls", "'task/' || t.task", """CASE
         WHEN NOT EXISTS (SELECT 1 FROM events WHERE stream = 'task/' || t.task AND seq = t.seq)
@@ -85,18 +91,15 @@ class Verdict(msgspec.Struct):
             self.unnamed += 1
 
 
-def verify(path: Path, against: str = "") -> Verdict:
+def verify(place: Path | Database, against: str = "") -> Verdict:
     """Damage is a fault in the verdict, never an error. `against` is an earlier `digest`."""
     against, verdict = against.strip().lower(), Verdict()
     if against and not _DIGEST.fullmatch(against):
         raise InvalidInput("That is no digest. Give all of it: a position, a colon and 32 digits.")
     reached = ""
     try:
-        with log_file.opened(path) as db:
-            tables = {name for (name,) in db.execute("SELECT name FROM sqlite_schema")}
-            reached = _Walk(db, verdict, int(against.partition(":")[0] or -1)).through()
-            for witness in (one for one in _WITNESSES if one[0] in tables):
-                _hear(db, verdict, *witness)
+        with database_at(place).reading() as db:
+            reached = _examine(db, verdict, int(against.partition(":")[0] or -1))
     except StorageError as error:
         verdict.blame(str(error))
     if against:
@@ -108,12 +111,30 @@ def verify(path: Path, against: str = "") -> Verdict:
     return verdict
 
 
+def examine(db: sa.Connection) -> Verdict:
+    """The ledger as this connection sees it, with what it has yet to commit."""
+    _examine(db, verdict := Verdict(), -1)
+    return verdict
+
+
+def _examine(db: sa.Connection, verdict: Verdict, noted: int) -> str:
+    tables = sa.inspect(db).get_table_names()
+    with contextlib.closing(sqlite3.connect("", isolation_level=None)) as notes:
+        reached = _Walk(db, notes, verdict, noted).through()
+    for witness in (one for one in _WITNESSES if one[0] in tables):
+        _hear(db, verdict, *witness)
+    return reached
+
+
 class _Walk:
-    def __init__(self, db: sqlite3.Connection, verdict: Verdict, noted: int) -> None:
+    """`notes` is a temporary file, for what may not fit in memory."""
+
+    def __init__(
+        self, db: sa.Connection, notes: sqlite3.Connection, verdict: Verdict, noted: int
+    ) -> None:
         self._db, self._verdict, self._noted, self._position = db, verdict, noted, 0
-        self._digest, self._redactions_read = hashlib.sha256(), 0
-        db.execute("CREATE TEMP TABLE newer (stream, seq, hash, told, PRIMARY KEY (stream, seq))")
-        db.isolation_level = None
+        self._digest, self._redactions_read, self._notes = hashlib.sha256(), 0, notes
+        notes.execute("CREATE TABLE newer (stream, seq, hash, told, PRIMARY KEY (stream, seq))")
 
     def through(self) -> str:
         """Check every row. Returns the digest at the noted position, if the log gets there."""
@@ -138,7 +159,7 @@ class _Walk:
         while unreadable < _MOST_UNREADABLE and (end is None or self._position + unreadable < end):
             start = self._position
             try:
-                for row in self._db.execute(_ROWS, (start + unreadable, size)):
+                for row in self._db.execute(_ROWS, {"after": start + unreadable, "most": size}):
                     if unreadable:
                         lost, self._position = self._position + 1, row[0] - 1
                         self._verdict.blame(f"{_span(lost, self._position)} damaged in the file.")
@@ -147,16 +168,16 @@ class _Walk:
                 if self._position == start:
                     break
                 size = _PAGE
-            except sqlite3.DatabaseError as error:
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
+            except sa.exc.DatabaseError as error:
+                if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
                     raise
                 unreadable, size = unreadable + (size == 1), 1
         if unreadable:
             self._verdict.blame(f"The file is damaged from position {self._position + 1} on.")
 
     def _end(self) -> int | None:
-        with contextlib.suppress(sqlite3.DatabaseError):
-            return self._db.execute("SELECT max(position) FROM events").fetchone()[0] or 0
+        with contextlib.suppress(sa.exc.DatabaseError):
+            return self._db.scalar(sa.text("SELECT max(position) FROM events")) or 0
         return None
 
     def _check(self, row: Row, before: str | None) -> None:
@@ -181,30 +202,34 @@ class _Walk:
 
     def _newer(self, row: Row) -> tuple[str | None, int]:
         """The hash that forgetting last gave its body, and the position of that record."""
-        more = f"SELECT position, {', '.join(Row._fields)} FROM events WHERE stream = ? AND seq > ?"
-        with contextlib.suppress(sqlite3.DatabaseError):  # The walk comes to that damage too.
-            since = chain.REDACTIONS, self._redactions_read
-            for told, *fields in self._db.execute(f"{more} ORDER BY seq", since):
+        with contextlib.suppress(sa.exc.DatabaseError):  # The walk comes to that damage too.
+            for told, *fields in self._db.execute(_REDACTIONS, {"after": self._redactions_read}):
                 self._redactions_read = (record := Row(*fields)).seq
                 with contextlib.suppress(ValueError, TypeError, ErrandryError):
                     if isinstance(event := chain.unseal(record), chain.Redacted):
                         bodies = ((*one, told) for one in event.bodies)
-                        self._db.executemany("REPLACE INTO newer VALUES (?, ?, ?, ?)", bodies)
+                        self._notes.executemany("REPLACE INTO newer VALUES (?, ?, ?, ?)", bodies)
         known = "SELECT hash, told FROM newer WHERE stream = ? AND seq = ?"
-        return self._db.execute(known, row[:2]).fetchone() or (None, 0)
+        return self._notes.execute(known, row[:2]).fetchone() or (None, 0)
 
 
-def _hear(db: sqlite3.Connection, verdict: Verdict, table: str, stream: str, fault: str) -> None:
-    query = f"SELECT t.rowid, {stream}, {fault} FROM {table} t WHERE t.rowid > ? ORDER BY t.rowid"
-    after = 0
+def _hear(db: sa.Connection, verdict: Verdict, table: str, stream: str, fault: str) -> None:
+    primary = [f"t.{column.name}" for column in schema.metadata.tables[table].primary_key]
+    keys = ["t.rowid"] if db.dialect.name == "sqlite" else primary  # Its index may be damaged.
+    order, marks = ", ".join(keys), [f"key{number}" for number in range(len(keys))]
+    start, end = f"SELECT {stream}, {fault}, {order} FROM {table} t", f"ORDER BY {order}"
+    later = sa.text(f"{start} WHERE ({order}) > (:{', :'.join(marks)}) {end} LIMIT {_PAGE}")
     try:
-        while page := db.execute(f"{query} LIMIT {_PAGE}", (after,)).fetchall():
-            after = page[-1][0]
-            for _, name, wrong in page:
+        page = db.execute(sa.text(f"{start} {end} LIMIT {_PAGE}")).all()
+        while page:
+            for name, wrong, *_ in page:
                 if wrong:
                     verdict.blame(f"{name}: {wrong}.")
-    except sqlite3.DatabaseError as error:
-        verdict.blame(f"The table {table} cannot be checked to its end: {error}.")
+            page = db.execute(later, dict(zip(marks, page[-1][2:], strict=True))).all()
+    except sa.exc.DatabaseError as error:
+        if error.connection_invalidated:
+            raise
+        verdict.blame(f"The table {table} cannot be checked to its end: {error.orig}.")
 
 
 def _span(first: int, last: int) -> str:

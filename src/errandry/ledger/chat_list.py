@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from errandry.ledger.portable import ROWID
 from errandry.ledger.schema import chats, kept, tasks
 
 KIND = "chat"
@@ -48,13 +49,13 @@ def shelve(db: sa.Connection, chat: str, archived: bool) -> None:
 
 def refill(db: sa.Connection) -> None:
     db.execute(chats.delete())
-    db.execute(chats.insert().from_select([*chats.c], _DERIVED))
+    db.execute(chats.insert().from_select([*chats.c], _DERIVED.order_by(tasks.c.chat)))
 
 
 def latest_first() -> sa.Select[Any]:
     """The query whose rows are ChatListings."""
     first = sa.select(tasks.c.title).where(tasks.c.chat == chats.c.id, _OWN)
-    opening = first.order_by(tasks.c.opened_at).limit(1).scalar_subquery()
+    opening = first.order_by(tasks.c.opened_at, ROWID).limit(1).scalar_subquery()
     fold = sa.select(kept.c.state).where(kept.c.kind == KIND, kept.c.id == chats.c.id)
     query = sa.select(chats.c.id, chats.c.changed_at, opening, fold.scalar_subquery())
-    return query.order_by(chats.c.changed_at.desc())
+    return query.order_by(chats.c.changed_at.desc(), ROWID.desc())

@@ -1,21 +1,27 @@
 """All the SQL: appending and reading rows, the projections, and leases."""
 
-import contextlib
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from errandry.core.errors import Conflict, ErrandryError
-from errandry.ledger import chat_list, copies, in_force
+from errandry.core.errors import Conflict, InvalidInput
+from errandry.ledger import chat_list, in_force
 from errandry.ledger.chain import Row
 from errandry.ledger.chat_list import ChatListing
-from errandry.ledger.schema import calls, chats, events, kept, leases, prepare, tasks
+from errandry.ledger.database import Database
+from errandry.ledger.database import StorageError as StorageError
+from errandry.ledger.portable import ROWID, Bytes, holding
+from errandry.ledger.schema import calls, chats, events, kept, leases, tasks
+from errandry.ledger.sqlite import database_at
+
+MAX_NAME_BYTES = 1000  # PostgreSQL cannot index a key of any length.
 
 _ROWS = sa.select(*(events.c[name] for name in Row._fields))
-_APPEND, _LIST = events.insert(), tasks.insert()
+# Not from a sequence, which would skip the positions of a transaction that is undone.
+_NEXT = sa.text("(SELECT coalesce(max(position), 0) + 1 FROM events)")
+_APPEND, _LIST = events.insert().values(position=_NEXT).inline(), tasks.insert()
 _RELIST = tasks.update().where(tasks.c.id == sa.bindparam("task"))
 _ONE_KEPT = (kept.c.kind == sa.bindparam("of_kind")) & (kept.c.id == sa.bindparam("key"))
 _KEPT, _KEEP, _REKEEP = (
@@ -28,12 +34,9 @@ _REDACT = events.update().where(
 )
 _COUNT_CALL = calls.insert()
 _CHATS = chat_list.latest_first()
-_BEYOND_ASCII = sa.func.length(kept.c.state) < sa.func.length(sa.cast(kept.c.state, sa.LargeBinary))
+_BEYOND_ASCII = sa.func.length(kept.c.state) < Bytes(kept.c.state)
+_NEWEST = sa.select(tasks).order_by(tasks.c.opened_at.desc(), ROWID.desc())
 _PAGE = 50
-
-
-class StorageError(ErrandryError):
-    """The ledger cannot be read or written."""
 
 
 class Listing(NamedTuple):
@@ -92,22 +95,13 @@ class Used(NamedTuple):
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._engine = sa.create_engine("sqlite://", creator=self._connect, hide_parameters=True)
-        with self._explained():
-            self._db = self._engine.connect()
-        try:
-            with self._transaction():
-                self._db.exec_driver_sql("BEGIN IMMEDIATE")  # sqlite3 begins none for CREATE TABLE
-                prepare(self._db)
-        except BaseException:
-            self.close()
-            raise
+    def __init__(self, place: Path | Database) -> None:
+        self.database = database_at(place)
+        self.database.open()
+        self._fetch, self._write = self.database.fetch, self.database.write
 
     def close(self) -> None:
-        self._db.close()
-        self._engine.dispose()
+        self.database.close()
 
     def append(
         self,
@@ -118,36 +112,36 @@ class Store:
         redacted: Iterable[Row] = (),
     ) -> None:
         """Commit rows to disk, all or none. A second writer of one (stream, seq) gets Conflict."""
-        with self._transaction():
+        kept, used, redacted = list(kept), list(used), list(redacted)
+        if new := [row.stream for row in rows if row.seq == 1]:
+            _refuse_long(*new, *(one.chat for one in (listing, *kept) if one))
+
+        def write(db: sa.Connection) -> None:
             if rows:
-                self._db.execute(_APPEND, [row._asdict() for row in rows])
-                in_force.take(self._db, rows)
+                db.execute(_APPEND, [row._asdict() for row in rows])
+                in_force.take(db, rows)
             if listing:
                 values = listing._asdict()
-                if not self._db.execute(_RELIST, {"task": listing.id, **values}).rowcount:
-                    self._db.execute(_LIST, values)
+                if not db.execute(_RELIST, {"task": listing.id, **values}).rowcount:
+                    db.execute(_LIST, values)
                 if not (listing.routine or listing.parent):
-                    chat_list.touch(self._db, listing.chat, listing.id, listing.changed_at)
+                    chat_list.touch(db, listing.chat, listing.id, listing.changed_at)
             for one in kept:
                 values, key = one._asdict(), {"of_kind": one.kind, "key": one.id}
-                if not self._db.execute(_REKEEP, values | key).rowcount:
-                    self._db.execute(_KEEP, values)
+                if not db.execute(_REKEEP, values | key).rowcount:
+                    db.execute(_KEEP, values)
                 if one.kind == chat_list.KIND:
-                    chat_list.shelve(self._db, one.id, one.status == "archived")
+                    chat_list.shelve(db, one.id, one.status == "archived")
             for call in used:
-                self._db.execute(_COUNT_CALL, call._asdict())
+                db.execute(_COUNT_CALL, call._asdict())
             for row in redacted:
                 place = {"of_stream": row.stream, "at_seq": row.seq}
-                self._db.execute(_REDACT, {"body": row.body, "salt": row.salt, **place})
+                db.execute(_REDACT, {"body": row.body, "salt": row.salt, **place})
+
+        self._write(write)
 
     def scrub(self) -> None:
-        """Write the file anew. Even `secure_delete` leaves stray copies of rows that have moved."""
-        copies.drop(self._path)
-        with self._transaction():
-            self._db.exec_driver_sql("VACUUM")
-            is_busy = self._db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        if is_busy:
-            raise StorageError(f"Another program, such as a backup, is reading {self._path}.")
+        self.database.scrub()
 
     def last(self, stream: str) -> Row | None:
         query = _ROWS.where(events.c.stream == stream).order_by(events.c.seq.desc()).limit(1)
@@ -167,8 +161,7 @@ class Store:
         return [Row(*row) for row in self._fetch(in_force.ROWS)]
 
     def relist_standing(self) -> None:
-        with self._transaction():
-            in_force.refill(self._db)
+        self._write(in_force.refill)
 
     def streams(self, prefix: str = "") -> list[str]:
         query = sa.select(events.c.stream).distinct().order_by(events.c.stream)
@@ -200,15 +193,14 @@ class Store:
 
     def listings(self, limit: int | None = None, **equal: str | bool) -> list[Listing]:
         """Newest first."""
-        query = sa.select(tasks).filter_by(**equal).order_by(tasks.c.opened_at.desc())
+        query = _NEWEST.filter_by(**equal)
         return [Listing(*row) for row in self._fetch(query.limit(limit))]
 
     def turns(self, chat: str, since: float, until: float, limit: int | None) -> list[Listing]:
         """The owner's own tasks that began in a chat in that time, newest first."""
-        query = sa.select(tasks).filter_by(chat=chat, routine="")
+        query = _NEWEST.filter_by(chat=chat, routine="")
         query = query.where(tasks.c.opened_at >= since, tasks.c.opened_at < until)
-        query = query.order_by(tasks.c.opened_at.desc()).limit(limit)
-        return [Listing(*row) for row in self._fetch(query)]
+        return [Listing(*row) for row in self._fetch(query.limit(limit))]
 
     def chats(
         self, archived: bool, since: float, until: float, limit: int | None
@@ -224,18 +216,18 @@ class Store:
     def chats_of(self, *states: str) -> list[tuple[str, str]]:
         """The chat and the state of each task that is in one of these states."""
         query = sa.select(tasks.c.chat, tasks.c.state).where(tasks.c.state.in_(states))
+        query = query.order_by(tasks.c.state, tasks.c.opened_at, ROWID)
         return [(row.chat, row.state) for row in self._fetch(query)]
 
     def relist_chats(self) -> None:
-        with self._transaction():
-            chat_list.refill(self._db)
+        self._write(chat_list.refill)
 
     def count(self, **equal: str | bool) -> int:
         return int(self._fetch(sa.select(sa.func.count(tasks.c.id)).filter_by(**equal))[0][0])
 
     def due(self, after: float, until: float) -> list[str]:
         query = sa.select(tasks.c.id).where(tasks.c.wake_at > after, tasks.c.wake_at <= until)
-        return [row.id for row in self._fetch(query.order_by(tasks.c.wake_at))]
+        return [row.id for row in self._fetch(query.order_by(tasks.c.wake_at, ROWID))]
 
     def next_wake(self, after: float) -> float | None:
         query = sa.select(sa.func.min(tasks.c.wake_at)).where(tasks.c.wake_at > after)
@@ -263,18 +255,18 @@ class Store:
         if chat is not None:
             query = query.where((kept.c.chat + "" if by_status else kept.c.chat) == chat)
         if word:
-            query = query.where(kept.c.state.contains(word, autoescape=True) | _BEYOND_ASCII)
+            query = query.where(holding(kept.c.state, word) | _BEYOND_ASCII)
         if made_before is not None:
             query = query.where(kept.c.made_at < made_before)
         if containing:
-            query = query.where(kept.c.state.contains(containing, autoescape=True))
+            query = query.where(holding(kept.c.state, containing))
         order: sa.ColumnElement[float] = kept.c.made_at
         if changed_since is not None:
             query = query.where(kept.c.changed_at >= changed_since)
         if by_status or changed_since is not None:
             order = order + 0  # Or the planner walks all of history for the sake of its order.
-        ties = [sa.text("rowid DESC")] * by_status  # As the other indexes have them.
-        return [row.state for row in self._fetch(query.order_by(order.desc(), *ties).limit(limit))]
+        query = query.order_by(order.desc(), ROWID.desc()).limit(limit)
+        return [row.state for row in self._fetch(query)]
 
     def page_of_kept(
         self,
@@ -289,7 +281,7 @@ class Store:
             at, key = before
             query = query.where(kept.c.made_at <= at, (kept.c.made_at < at) | (kept.c.id < key))
         if containing:
-            query = query.where(kept.c.state.contains(containing, autoescape=True))
+            query = query.where(holding(kept.c.state, containing))
         query = query.order_by(kept.c.made_at.desc(), kept.c.id.desc()).limit(limit)
         return [row.state for row in self._fetch(query)]
 
@@ -299,7 +291,7 @@ class Store:
     def kept_due(self, kind: str, after: float, until: float, limit: int) -> list[str]:
         due = kept.c.due_at > after, kept.c.due_at <= until
         query = sa.select(kept.c.id).where(kept.c.kind == kind, *due)
-        return [row.id for row in self._fetch(query.order_by(kept.c.due_at).limit(limit))]
+        return [row.id for row in self._fetch(query.order_by(kept.c.due_at, ROWID).limit(limit))]
 
     def next_kept_due(self, kind: str, after: float) -> float | None:
         later = kept.c.kind == kind, kept.c.due_at > after
@@ -311,58 +303,39 @@ class Store:
         by, count = (calls.c.routine, calls.c.model), sa.func.count()
         sums = [sa.func.coalesce(sa.func.sum(calls.c[name]), 0) for name in Used._fields[3:6]]
         query = sa.select(*by, count, *sums, count - sa.func.count(calls.c.nanodollars))
-        query = query.where(calls.c.at >= since, calls.c.at < until).group_by(*by)
+        query = query.where(calls.c.at >= since, calls.c.at < until).group_by(*by).order_by(*by)
         return [Used(*row[:2], *map(int, row[2:])) for row in self._fetch(query)]
 
     def forget_calls(self) -> None:
-        with self._transaction():
-            self._db.execute(calls.delete())
+        self._write(lambda db: db.execute(calls.delete()))
 
     def claim(self, task: str, holder: str, now: float, seconds: float) -> bool:
         """Take or renew the right to advance a task, unless someone else still has it."""
         free = (leases.c.holder == holder) | (leases.c.expires_at <= now)
+
+        def take(db: sa.Connection) -> None:
+            db.execute(leases.delete().where(leases.c.task == task, free))
+            lease = {"task": task, "holder": holder, "expires_at": now + seconds}
+            db.execute(leases.insert(), lease)
+
         try:
-            with self._transaction():
-                self._db.execute(leases.delete().where(leases.c.task == task, free))
-                lease = {"task": task, "holder": holder, "expires_at": now + seconds}
-                self._db.execute(leases.insert(), lease)
+            self._write(take)
         except Conflict:
             return False
         return True
 
     def release(self, task: str, holder: str) -> None:
-        with self._transaction():
-            self._db.execute(leases.delete().filter_by(task=task, holder=holder))
+        self._write(lambda db: db.execute(leases.delete().filter_by(task=task, holder=holder)))
 
     def release_all(self) -> None:
         """For a host that knows, by holding the home's lock, that every earlier one is dead."""
-        with self._transaction():
-            self._db.execute(leases.delete())
+        self._write(lambda db: db.execute(leases.delete()))
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._path, timeout=10)
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
-            connection.execute(f"PRAGMA {pragma}")
-        return connection
 
-    def _fetch(self, query: sa.Executable, values: dict[str, str] | None = None) -> Sequence[Any]:
-        with self._transaction():
-            return self._db.execute(query, values).all()
-
-    @contextlib.contextmanager
-    def _transaction(self) -> Iterator[None]:
-        with self._explained(), self._db.begin():
-            yield
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sa.exc.IntegrityError:
-            raise Conflict("Another writer got there first.") from None
-        except sa.exc.DBAPIError as error:
-            advice = "Check that the disk has room and that the file is whole."
-            raise StorageError(f"Cannot use {self._path}: {error.orig}. {advice}") from None
+def _refuse_long(*names: str) -> None:
+    for name in names:
+        if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
+            raise InvalidInput(f"{name[:60]!r}... is too long. Keep to {MAX_NAME_BYTES:,} bytes.")
 
 
 def _of(kind: str, statuses: Sequence[str]) -> list[sa.ColumnElement[bool]]:

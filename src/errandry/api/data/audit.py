@@ -3,11 +3,12 @@
 from errandry.core.errors import NotFound
 from errandry.home import Home
 from errandry.ledger.audit import Verdict, verify
+from errandry.ledger.database import Database
 
 
-def audit(home: Home, against: str = "") -> Verdict:
-    if not (home.ledger.exists() or against):
+def audit(home: Home, against: str = "", database: Database | None = None) -> Verdict:
+    if not (database or home.ledger.exists() or against):
         if (home.path / "token").exists():
             return Verdict(ok=False, faults=[f"{home.ledger} is gone."])
         raise NotFound(f"{home.path} has no ledger yet. Is ERRANDRY_HOME the one that you meant?")
-    return verify(home.ledger, against)
+    return verify(database or home.ledger, against)

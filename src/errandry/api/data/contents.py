@@ -20,7 +20,6 @@ from errandry.engine.artifacts.gallery import Gallery
 from errandry.engine.skills.library import Library
 from errandry.engine.zone import zone_of
 from errandry.home import Home
-from errandry.ledger import log_file
 from errandry.ledger.books import Book, S
 from errandry.ledger.chain import Row
 from errandry.ledger.ledger import Ledger
@@ -36,10 +35,10 @@ SELECT id FROM tasks WHERE EXISTS (
 
 
 class Contents:
-    """`ledger` is on the file `copy`, which nothing else writes."""
+    """`ledger` is on a SQLite file that nothing else writes."""
 
-    def __init__(self, home: Home, ledger: Ledger, copy: Path, to: Path, made: Exported) -> None:
-        self._home, self._ledger, self._copy, self._to, self._made = home, ledger, copy, to, made
+    def __init__(self, home: Home, ledger: Ledger, to: Path, made: Exported) -> None:
+        self._home, self._ledger, self._to, self._made = home, ledger, to, made
         self._zone = zoneinfo.ZoneInfo(zone_of(ledger.standing.settings))
         self._copier = Copier(self._leave_out)
 
@@ -125,8 +124,8 @@ class Contents:
         return (book.get(key) for (key,) in self._rows(query, book.kind))
 
     def _rows(self, query: str, *values: str) -> Iterator[Any]:
-        with log_file.opened(self._copy) as db:
-            yield from db.execute(query, values)
+        with self._ledger.store.database.reading() as db:
+            yield from db.exec_driver_sql(query, values)
 
     def _leave_out(self, target: Path, why: str) -> None:
         self._made.left_out += 1

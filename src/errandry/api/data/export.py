@@ -15,21 +15,23 @@ from errandry.api.data.contents import Contents
 from errandry.api.data.shapes import Exported
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound
 from errandry.home import Home
-from errandry.ledger import copies, log_file
+from errandry.ledger import transfer
+from errandry.ledger.database import Database
 from errandry.ledger.ledger import Ledger
+from errandry.ledger.sqlite import File
 from errandry.ledger.store import Store
 
 
-def export(home: Home, wanted: Path) -> Exported:
+def export(home: Home, wanted: Path, database: Database | None = None) -> Exported:
     folder = _free(home, wanted)
-    if not home.ledger.exists():
+    if not (database or home.ledger.exists()):
         raise NotFound(f"{home.path} has no ledger yet. Is ERRANDRY_HOME the one that you meant?")
     try:
         draft = Path(tempfile.mkdtemp(prefix="unfinished-export-", dir=folder.parent))
     except OSError as error:
         raise InvalidInput(f"Cannot write in {folder.parent}: {error.strerror}.") from None
     try:
-        made = _fill(home, draft, Exported(str(folder)))
+        made = _fill(home, database, draft, Exported(str(folder)))
         _sync(draft)
         draft.rename(folder)  # It takes the place of an empty folder, and of nothing else.
     except OSError as error:
@@ -49,12 +51,15 @@ def _free(home: Home, wanted: Path) -> Path:
     return folder
 
 
-def _fill(home: Home, draft: Path, made: Exported) -> Exported:
+def _fill(home: Home, database: Database | None, draft: Path, made: Exported) -> Exported:
     with tempfile.TemporaryDirectory(dir=draft) as scratch:
-        with log_file.opened(home.ledger) as live:
-            copies.fill(copy := Path(scratch, home.ledger.name), live)
+        copy = Path(scratch, home.ledger.name)
+        if database:
+            transfer.snapshot(database, copy)
+        else:
+            File(home.ledger).copy_to(copy)
         with contextlib.closing(Store(copy)) as store:
-            Contents(home, Ledger(store, time.time), copy, draft, made).write()
+            Contents(home, Ledger(store, time.time), draft, made).write()
     return made
 
 

@@ -79,13 +79,13 @@ class Retention:
 
     async def prune(self, days: int, dry_run: bool = False) -> Round:
         until, done = self._ledger.now() - days * DAY, Round()
-        needs = Needs(self._ledger, until)
+        needs, database = Needs(self._ledger, until), self._ledger.store.database
         if not dry_run:
             await self._resume()
-        async for batch in _batches(old_tasks(self._file, until), _TASKS_AT_ONCE):
+        async for batch in _batches(old_tasks(database, until), _TASKS_AT_ONCE):
             async with self._turn:
                 await self._prune_tasks(batch, needs, done, dry_run)
-        async for batch in _batches(old_notices(self._file, until), _NOTICES_AT_ONCE):
+        async for batch in _batches(old_notices(database, until), _NOTICES_AT_ONCE):
             async with self._turn:
                 going = [x for x in batch if not needs.of_notice(self._ledger.notices.get(x.id))]
                 if going and not dry_run:

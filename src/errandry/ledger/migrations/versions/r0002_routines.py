@@ -6,6 +6,8 @@ from decimal import Decimal
 import sqlalchemy as sa
 from alembic import op
 
+from errandry.ledger.portable import TEXT
+
 revision = "0002"
 down_revision = "0001"
 
@@ -19,15 +21,15 @@ _INDEXES = {
 
 
 def upgrade() -> None:
-    op.add_column("tasks", sa.Column("routine", sa.Text, nullable=False, server_default=""))
+    op.add_column("tasks", sa.Column("routine", TEXT, nullable=False, server_default=""))
     op.create_index("tasks_turns", "tasks", ["chat", "routine", "opened_at"])
     for column in ("state", "busy"):
         op.create_index(f"tasks_{column}", "tasks", [column, "opened_at"])
     op.create_table(
         "kept",
-        *(sa.Column(name, sa.Text, primary_key=True) for name in ("kind", "id")),
+        *(sa.Column(name, TEXT, primary_key=True) for name in ("kind", "id")),
         sa.Column("seq", sa.Integer, nullable=False),
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("hash", "chat", "status", "state")),
+        *(sa.Column(name, TEXT, nullable=False) for name in ("hash", "chat", "status", "state")),
         *(sa.Column(name, sa.Double, nullable=False) for name in ("made_at", "changed_at")),
         sa.Column("due_at", sa.Double),
     )
@@ -35,10 +37,10 @@ def upgrade() -> None:
         op.create_index(f"kept_{name}", "kept", ["kind", *columns])
     calls = op.create_table(
         "calls",
-        sa.Column("task", sa.Text, primary_key=True),
+        sa.Column("task", TEXT, primary_key=True),
         sa.Column("seq", sa.Integer, primary_key=True),
         sa.Column("at", sa.Double, nullable=False),
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("routine", "model")),
+        *(sa.Column(name, TEXT, nullable=False) for name in ("routine", "model")),
         *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("input", "output")),
         sa.Column("nanodollars", sa.BigInteger),
     )

@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from errandry.ledger.portable import TEXT
+
 revision = "0003"
 down_revision = "0002"
 
@@ -10,7 +12,7 @@ down_revision = "0002"
 def upgrade() -> None:
     op.create_table(
         "chats",
-        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("id", TEXT, primary_key=True),
         sa.Column("changed_at", sa.Double, nullable=False),
         sa.Column("archived", sa.Boolean, nullable=False),
     )

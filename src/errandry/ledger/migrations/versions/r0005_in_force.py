@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from errandry.ledger.portable import TEXT
+
 revision = "0005"
 down_revision = "0004"
 
@@ -33,8 +35,9 @@ SELECT stream, seq, kind FROM ranked WHERE seq > ended AND CASE
 def upgrade() -> None:
     op.create_table(
         "in_force",
-        sa.Column("stream", sa.Text, primary_key=True),
+        sa.Column("stream", TEXT, primary_key=True),
         sa.Column("seq", sa.Integer, primary_key=True),
-        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
     )
-    op.execute(f"INSERT INTO in_force (stream, seq, kind) {_FILL}")
+    if op.get_bind().dialect.name == "sqlite":  # No ledger in PostgreSQL is this old.
+        op.execute(f"INSERT INTO in_force (stream, seq, kind) {_FILL}")
