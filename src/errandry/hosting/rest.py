@@ -17,7 +17,7 @@ _TICK_SECONDS = 0.02
 
 
 class Rest:
-    """`busy` and `may_give_way` read no database."""
+    """`busy` and `may_give_way` can be asked often, and query only after a write."""
 
     def __init__(self, host: Host) -> None:
         self._host, self._now = host, host.ledger.now

@@ -16,6 +16,7 @@ from errandry.loops import keep_going
 
 QUIET_SECONDS = 3
 BATCH_SECONDS = 0.004
+STRETCH = 200  # So many events cost a search little.
 _PAUSE_SECONDS = 0.002
 
 log = logging.getLogger(__name__)
@@ -25,12 +26,13 @@ class Follower(abc.ABC):
     def __init__(self, ledger: Ledger, file: IndexFile) -> None:
         self._ledger, self._file = ledger, file
         self._changed, self._written, self._hurried = (asyncio.Event() for _ in range(3))
-        self._checked = False
+        self._checked, self._stretch = False, 0
 
     @contextlib.asynccontextmanager
     async def following(self) -> AsyncIterator[None]:
         """Catch up whenever the ledger has been quiet for a moment."""
         self._changed.set()
+        self._stretch = self._ledger.store.position() // STRETCH
         work = keep_going("an index", self._follow)
         try:
             with self._ledger.signalling(self._changed), self._ledger.signalling(self._written):
@@ -40,11 +42,13 @@ class Follower(abc.ABC):
             await asyncio.wait([work])
 
     def hurry(self) -> bool:
-        """Take in what this host has written, with no wait for quiet. True until that is done."""
+        """For a host that is never quiet: catch up once in each STRETCH. True while it does."""
         if self._written.is_set():
             self._written.clear()
-            self._hurried.set()
-            self._changed.set()
+            if (stretch := self._ledger.store.position() // STRETCH) != self._stretch:
+                self._stretch = stretch
+                self._hurried.set()
+                self._changed.set()
         return self._hurried.is_set()
 
     async def catch_up(self, seconds: float) -> bool:

@@ -35,7 +35,6 @@ BRIEF_WAIT_SECONDS, LONG_WAIT_SECONDS = 0.1, 60
 Among = Literal["all", "memories", "chats"]
 
 _KINDS: dict[Among, Sequence[Kind]] = {"all": KINDS, "memories": ["memory"], "chats": ["chat"]}
-_WORTH_LOADING = 100  # entries. Fewer add little to a search, which has to load the models anyway.
 _SETTING_UP = "The models are still being set up."
 _CHAT = "recall"  # of its notices
 
@@ -59,11 +58,10 @@ class Recall:
         self, ledger: Ledger, path: Path, sandbox: Sandbox, shelf: Shelf, daemon: bool
     ) -> None:
         self._ledger, self._daemon, self._index = ledger, daemon, Index(path)
-        self._intake = Intake(ledger, self._index, self._is_in_use, self._look_ahead)
+        self._intake = Intake(ledger, self._index, self._is_in_use, self._prepare)
         self._meaning = Meaning(self._index, sandbox, shelf)
         self._preparing: asyncio.Task[None] | None = None
         self._failure, self._failed_at = "", -math.inf
-        self._in_a_hurry = False
         self.shortfall = ""
 
     @contextlib.asynccontextmanager
@@ -113,7 +111,6 @@ class Recall:
 
     def hurry(self) -> bool:
         """For a host that would close. True until the next search is sure to have little to do."""
-        self._in_a_hurry = True
         return self._intake.hurry() or bool(self._preparing and not self._preparing.done())
 
     async def health(self) -> str:
@@ -170,10 +167,6 @@ class Recall:
             except ErrandryError as error:
                 self._fail(error)
         return None, self._failure
-
-    def _look_ahead(self) -> None:
-        if not self._in_a_hurry or self._index.count_unembedded() >= _WORTH_LOADING:
-            self._prepare()
 
     def _prepare(self) -> None:
         idle = self._preparing is None or self._preparing.done()
