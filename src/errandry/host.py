@@ -141,9 +141,13 @@ def built_in_tools() -> list[Tool[Any]]:
 
 def _declared(what: str) -> list[Any]:
     """All the TOOLS, CONNECTORS or PROBES that the tool packages list."""
+    return [one for spec in _specs() for one in getattr(spec, what, ())]
+
+
+@functools.cache
+def _specs() -> Sequence[object]:
     packages = pkgutil.iter_modules(errandry.tools.__path__, "errandry.tools.")
-    specs = (importlib.import_module(f"{package.name}.spec") for package in packages)
-    return [one for spec in specs for one in getattr(spec, what, ())]
+    return [importlib.import_module(f"{package.name}.spec") for package in packages]
 
 
 def policy_in(path: Path) -> Callable[[], Policy]:
