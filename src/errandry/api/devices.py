@@ -6,7 +6,6 @@ import hmac
 import math
 import re
 import secrets
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -24,17 +23,38 @@ from errandry.ledger.store import StorageError
 CODE_SECONDS, MAX_OPEN_CODES = 15 * 60, 20
 MAX_MISSES, MISS_SECONDS = 10, 60
 UNUSED_SECONDS = 90 * 86400
+WRONG_CODE = "This code is wrong, used or too old. Make a new one."
 _SEEN_SECONDS = 300
 
 
+class Codes:
+    """The hashes of the open codes, and the times of the last misses. Kept only in memory."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, float] = {}
+        self.misses: list[float] = []
+
+    def make(self, until: float) -> str:
+        code = "-".join("".join(secrets.choice(LETTERS) for _ in range(4)) for _ in range(3))
+        self.keep(_hash(code.replace("-", "")), until)
+        return code
+
+    def keep(self, hashed: str, until: float) -> None:
+        self._open = dict([*self._open.items(), (hashed, until)][-MAX_OPEN_CODES:])
+
+    def take(self, hashed: str, now: float) -> bool:
+        return 0 < self._open.pop(hashed, 0) - now <= CODE_SECONDS
+
+    def miss(self, now: float) -> None:
+        self.misses = [*self.misses, now][-MAX_MISSES:]
+
+
 class Devices:
-    """Codes are kept only in memory. `port` is the daemon's, once it listens."""
+    """`port` is the daemon's, once it listens. A hosted home has an `origin` instead."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._book = ledger, ledger.devices
-        self._codes: dict[str, float] = {}
-        self._misses: deque[float] = deque(maxlen=MAX_MISSES)
-        self.port = 0
+        self.codes, self.port, self.origin = Codes(), 0, ""
 
     @property
     def awaits_a_code(self) -> bool:
@@ -53,15 +73,11 @@ class Devices:
 
     def invite(self) -> Invitation:
         """Make a code that signs one browser in, within 15 minutes."""
-        if not self.port:
+        if not (self.port or self.origin):
             raise Conflict("No daemon serves the app. Start one with `errandry up`.")
-        code = "-".join("".join(secrets.choice(LETTERS) for _ in range(4)) for _ in range(3))
-        until = self._codes[_hash(code.replace("-", ""))] = self._ledger.now() + CODE_SECONDS
-        self._codes = dict(list(self._codes.items())[-MAX_OPEN_CODES:])
-        # A browser sends no fragment, so the code reaches no proxy's log and no link preview.
-        place, remote = f"/sign-in#{code}", self._ledger.standing.settings.app_url
-        local = f"http://127.0.0.1:{self.port}{place}"
-        return Invitation(code, local, remote + place if remote else None, moment(until))
+        near = self.origin or f"http://127.0.0.1:{self.port}"
+        remote = self.origin or self._ledger.standing.settings.app_url
+        return invitation(self.codes, self._ledger.now() + CODE_SECONDS, near, remote)
 
     def remove(self, device: str) -> DeviceView:
         """Sign a browser out."""
@@ -74,15 +90,15 @@ class Devices:
 
     def redeem(self, typed: str) -> None:
         """Use up a code, however it was typed, or its whole link. Raises Refused."""
-        now = self._ledger.now()
+        now, misses = self._ledger.now(), self.codes.misses
         # Behind a proxy all callers have one address, so they share one count.
-        if len(self._misses) == MAX_MISSES and 0 <= now - self._misses[0] < MISS_SECONDS:
-            wait = math.ceil(self._misses[0] + MISS_SECONDS - now)
+        if len(misses) == MAX_MISSES and 0 <= now - misses[0] < MISS_SECONDS:
+            wait = math.ceil(misses[0] + MISS_SECONDS - now)
             raise Refused(429, f"Too many wrong codes. Try again in {wait} seconds.", wait)
         code = re.sub(r"[\W_]", "", typed.rpartition("#")[2].lower())
-        if not 0 < self._codes.pop(_hash(code), 0) - now <= CODE_SECONDS:
-            self._misses.append(now)
-            raise Refused(403, "This code is wrong, used or too old. Make a new one.")
+        if not self.codes.take(_hash(code), now):
+            self.codes.miss(now)
+            raise Refused(403, WRONG_CODE)
 
     def sign_in(self, name: str) -> str:
         """The cookie of a new device."""
@@ -108,6 +124,13 @@ class Devices:
 
     def is_active(self, device: str) -> bool:
         return (found := self._book.find(device)) is not None and found.status == "active"
+
+
+def invitation(codes: Codes, until: float, near: str, remote: str) -> Invitation:
+    code = codes.make(until)
+    # A browser sends no fragment, so the code reaches no proxy's log and no link preview.
+    place = f"/sign-in#{code}"
+    return Invitation(code, near + place, remote + place if remote else None, moment(until))
 
 
 def _hash(secret: str) -> str:

@@ -19,7 +19,7 @@ def create_app(operations: Operations, channels: Channels, token: str) -> ASGIAp
         from errandry.web.page import App
         from errandry.web.site import create_site
 
-        return create_site(App(operations, channels, Cookie(token)))
+        return create_site(App(operations, channels, Cookie(token, operations.devices.origin)))
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         await (api if is_api(scope["path"]) else site())(scope, receive, send)

@@ -20,8 +20,8 @@ SIGN_IN = "/sign-in"
 # These tell nothing of the owner's, and a hook checks its own signature.
 _FOR_ANY_PROGRAM = re.compile(r"/health/.*|/hooks/.*|/openapi\.json")
 _FOR_ANY_BROWSER = re.compile(r"/sign-in|/static/.*|/manifest\.webmanifest|/worker\.js|/offline")
-_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
-_HEADERS = {
+_LOOPBACK, _PORT = ("127.0.0.1", "localhost", "[::1]"), re.compile(r":\d{1,5}\Z")
+HEADERS = {
     "cache-control": "no-store",
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -45,10 +45,14 @@ def is_api(path: str) -> bool:
 
 
 class Cookie:
-    """Ports share their cookies, so each home gives its own a name of its own."""
+    """Ports share their cookies, so each home gives its own a name of its own.
 
-    def __init__(self, token: str) -> None:
-        self.name = f"errandry-{hashlib.sha256(token.encode()).hexdigest()[:8]}"
+    At a hosted `origin`, no neighbour can guess the name, or set such a cookie for the domain.
+    """
+
+    def __init__(self, token: str, origin: str = "") -> None:
+        mark = hashlib.sha256(token.encode()).hexdigest()[: 32 if origin else 8]
+        self.name = "__Host-" * origin.startswith("https:") + f"errandry-{mark}"
 
     def header(self, value: str, secure: bool) -> str:
         attributes = f"Max-Age={_COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Lax"
@@ -58,10 +62,10 @@ class Cookie:
 class Guard:
     def __init__(self, inner: ASGIApp, operations: Operations, token: str) -> None:
         self._inner, self._operations = inner, operations
-        self._token, self._cookie = token.encode(), Cookie(token)
+        self._token, self._cookie = token.encode(), Cookie(token, operations.devices.origin)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = dict(_HEADERS)
+        headers = dict(HEADERS)
 
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -79,7 +83,7 @@ class Guard:
         if _FOR_ANY_PROGRAM.fullmatch(path):
             request.scope["caller"] = Caller(stranger=not self._has_token(request))
             return None
-        app_url = self._operations.setup.settings().app_url
+        app_url = devices.origin or self._operations.setup.settings().app_url
         if self._has_token(request):
             reply_headers["errandry-zone"] = self._operations.overview.zone()
             return problem(_FOREIGN, 403) if _names_another_site(request, app_url) else None
@@ -88,20 +92,31 @@ class Guard:
         if is_api(path) and not cookie:
             return _unknown()
         host = request.headers.get("host", "").lower()
-        if not (_LOOPBACK.fullmatch(host) or f"https://{host.removesuffix(':443')}" == app_url):
-            return problem(_WRONG_HOST, 421)
-        own = [f"http://{host}"] * bool(_LOOPBACK.fullmatch(host)) + [app_url] * bool(app_url)
-        if not _is_from(request, own):
+        nearby = _is_nearby(host, devices.origin)
+        if not (nearby or f"https://{host.removesuffix(':443')}" == app_url):
+            return problem(f"The app is at {app_url}." if devices.origin else _WRONG_HOST, 421)
+        if not _is_from(request, [f"http://{host}"] * nearby + [app_url] * bool(app_url)):
             return problem(_FOREIGN, 403)
         if device := devices.recognise(cookie):
             request.scope["caller"] = Caller(device, lambda: devices.is_active(device))
         elif not _FOR_ANY_BROWSER.fullmatch(path):
-            return RedirectResponse(SIGN_IN, 303) if _opens_a_page(request) else _unknown()
+            return RedirectResponse(SIGN_IN, 303) if opens_a_page(request) else _unknown()
         return None
 
     def _has_token(self, request: Request) -> bool:
-        given = request.headers.get("authorization", "").encode("latin-1")
-        return given[:7].lower() == b"bearer " and hmac.compare_digest(given[7:], self._token)
+        return hmac.compare_digest(bearer(request), self._token)
+
+
+def bearer(request: Request) -> bytes:
+    given = request.headers.get("authorization", "").encode("latin-1")
+    return given[7:] if given[:7].lower() == b"bearer " else b""
+
+
+def _is_nearby(host: str, origin: str) -> bool:
+    """Whether the app is served under this name without TLS, on whichever port."""
+    if origin:
+        return _PORT.sub("", f"http://{host}") == _PORT.sub("", origin)
+    return _PORT.sub("", host) in _LOOPBACK
 
 
 def _names_another_site(request: Request, app_url: str) -> bool:
@@ -116,10 +131,10 @@ def _is_from(request: Request, origins: list[str]) -> bool:
     if origin is not None or request.method not in ("GET", "HEAD"):
         return origin in origins
     own = request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
-    return own or _opens_a_page(request)
+    return own or opens_a_page(request)
 
 
-def _opens_a_page(request: Request) -> bool:
+def opens_a_page(request: Request) -> bool:
     headers = request.headers
     wanted = "text/html" in headers.get("accept", "")
     wanted &= headers.get("sec-fetch-mode", "navigate") in ("navigate", "same-origin")

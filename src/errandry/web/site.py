@@ -1,8 +1,10 @@
 """Finding the pages, and drawing what they return."""
 
+import datetime as dt
 import functools
 import importlib
 import pkgutil
+from collections.abc import Callable
 from pathlib import Path
 
 import jinja2
@@ -20,7 +22,7 @@ SIDE_CHATS = 12
 
 
 def create_site(app: App) -> ASGIApp:
-    templates = _templates(app)
+    templates = load_templates(app.now)
 
     def draw(request: Request, view: object, status: int = 200) -> Response:
         assert isinstance(view, Fragment)
@@ -47,7 +49,7 @@ def create_site(app: App) -> ASGIApp:
     return Router(table, redirect_slashes=False, default=missing)
 
 
-def _templates(app: App) -> jinja2.Environment:
+def load_templates(now: Callable[[], dt.datetime]) -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -56,6 +58,6 @@ def _templates(app: App) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.filters |= {"markdown": prose.render, **wording.filters(app.now)}
+    templates.filters |= {"markdown": prose.render, **wording.filters(now)}
     templates.globals |= {"assets": ASSETS, "navigation": navigation}
     return templates

@@ -32,7 +32,7 @@ MAX_IN_A_MINUTE = 60
 REMEMBERED_EVENTS = 5000  # A delivery makes three at most, with its run.
 _BODY_SECONDS, _RETRY_SECONDS = 30, 60
 _SELECTORS = re.compile("[\ufe00-\ufe0f]{2,}|[\U000e0100-\U000e01ef]")
-_UNSIGNED = (
+UNSIGNED = (
     "There is no such webhook, or the signature is missing or wrong, or its time is over "
     f"{TOLERANCE_SECONDS // 60} minutes off. Sign as Standard Webhooks or GitHub does."
 )
@@ -100,7 +100,7 @@ class Hooks:
         secret = await self._secret(hook) if self._open(hook) else new_secret()
         key, routine = delivery_key(secret, headers, body, now), self._open(hook)
         if key is None or routine is None:
-            raise Refused(401, _UNSIGNED)
+            raise Refused(401, UNSIGNED)
         taken = self._taken_by(hook)
         if key in taken.keys:
             return s.Delivery("repeat")

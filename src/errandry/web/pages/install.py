@@ -15,7 +15,7 @@ _ICONS = (
 _OFFLINE_NEEDS = ("app.css", "icons/mark.svg", "js/worker-offline.js")
 
 
-def manifest(app: App) -> Response:
+def manifest(_: object) -> Response:
     fields = {
         "id": "/",
         "name": "Errandry",
@@ -35,7 +35,7 @@ def manifest(app: App) -> Response:
     return Response(msgspec.json.encode(fields), media_type="application/manifest+json")
 
 
-def worker(app: App) -> Response:
+def worker(_: object) -> Response:
     """It names the assets' version, so a browser takes a new worker whenever they change."""
     shell = {
         "version": ASSETS.version,
