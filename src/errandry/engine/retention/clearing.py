@@ -30,16 +30,11 @@ class Clearing:
 
     def finish(self, task: str, ops: int | None) -> None:
         """Remove all that the task and its so many `ops` have left. With None, only its bin."""
-        bin_ = self._bins / task
-        names = (bin_ / str(number) for number in itertools.count())
-        free = (name for name in names if not os.path.lexists(name))
-        waiting = list(bin_.iterdir())
+        left = []
         if ops is not None:
             undo = (self._computer / "undo" / f"{task}.{n}" for n in range(1, ops + 1))
-            waiting += [self._computer / "tasks" / task, self._computer / "handed" / task, *undo]
-        while waiting:
-            waiting += _remove(waiting.pop(), free)
-        bin_.rmdir()
+            left = [self._computer / "tasks" / task, self._computer / "handed" / task, *undo]
+        clear(self._bins / task, *left)
 
     def empty_folders(self) -> list[Path]:
         """Each is named for a task, or for one of its operations."""
@@ -50,6 +45,16 @@ class Clearing:
                     with contextlib.suppress(OSError), os.scandir(entry) as inside:
                         found += [Path(entry)] * (next(inside, None) is None)
         return found
+
+
+def clear(bin_: Path, *others: Path) -> None:
+    """Remove a folder that is the host's own, with all in it, and `others` by way of it."""
+    names = (bin_ / str(number) for number in itertools.count())
+    free = (name for name in names if not os.path.lexists(name))
+    waiting = [*bin_.iterdir(), *others]
+    while waiting:
+        waiting += _remove(waiting.pop(), free)
+    bin_.rmdir()
 
 
 def _remove(folder: Path, free: Iterator[Path]) -> list[Path]:
