@@ -81,6 +81,11 @@ class Home:
         return self.path / ".restoring"
 
     @property
+    def moved(self) -> Path:
+        """It is there once a cluster has taken over this home's work, and says which owner."""
+        return self.path / "moved.txt"
+
+    @property
     def log(self) -> Path:
         return self.path / "errandry.log"
 
@@ -90,6 +95,13 @@ class Home:
             raise ErrandryError(
                 f"A restore into {self.path} was cut short. Run `errandry restore` again, or"
                 " delete that folder to start afresh."
+            )
+
+    def refuse_if_moved(self) -> None:
+        if self.moved.exists():
+            raise ErrandryError(
+                f"{self.path} has been moved to a cluster, and would do the same work again. To use"
+                f" it as it was then, have its owner there erased, and delete {self.moved}."
             )
 
     def token(self) -> str:

@@ -185,6 +185,7 @@ async def open_host(
 ) -> AsyncIterator[Host]:
     """The caller holds the home's lock. Only a `daemon` resumes tasks that nobody asks about."""
     home.refuse_if_half_restored()
+    home.refuse_if_moved()
     code = code_folders()
     if exposed := next((path for path in code if home.path.is_relative_to(path)), None):
         raise ErrandryError(
