@@ -56,10 +56,6 @@ class Devices:
         self._ledger, self._book = ledger, ledger.devices
         self.codes, self.port, self.origin = Codes(), 0, ""
 
-    @property
-    def awaits_a_code(self) -> bool:
-        return any(until > self._ledger.now() for until in self._codes.values())
-
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [
             ("GET", "/api/devices", self.all),

@@ -1,7 +1,7 @@
 """Whether a host can be closed, and when one must be open again.
 
-A host is busy while work is under way, and while something lives only in its memory: a browser, a
-sign-in code, an OAuth sign-in. All else is in the ledger, and has a time or waits for the owner.
+A host is busy while work is under way, and while something lives only in its memory, such as a
+browser or an OAuth sign-in. All else is in the ledger, and has a time or waits for the owner.
 """
 
 import asyncio
@@ -40,7 +40,6 @@ class Rest:
         return self._begun and not (
             any(now - since >= LONG_CALL_SECONDS for since in self._calls.values())
             or host.sessions.open
-            or host.operations.devices.awaits_a_code
             or host.operations.accounts.awaits_a_sign_in
         )
 
