@@ -6,7 +6,6 @@ heartbeat. The kernel sees to that, so a paused process is dead before it runs a
 
 import asyncio
 import contextlib
-import functools
 import logging
 import os
 import signal
@@ -19,7 +18,6 @@ from multiprocessing.connection import Connection
 from typing import Literal, NamedTuple, NoReturn
 
 import sqlalchemy as sa
-from starlette.types import ASGIApp
 
 from errandry.cell.groups import Groups
 from errandry.core.errors import ErrandryError
@@ -29,14 +27,14 @@ from errandry.hosting.cluster import Cluster
 from errandry.hosting.directory import Owner, has_the_shift
 from errandry.hosting.queues import LEAD_SECONDS
 from errandry.hosting.rest import Rest
+from errandry.hosting.signin import hosted_app
 from errandry.ledger.postgres import Schema
 from errandry.running.audit import Audit
 from errandry.running.logfile import LogFile
 from errandry.running.logs import Logs
-from errandry.web.app import create_app
 from errandry.web.transport import answering_on
 
-_TICK_SECONDS, _REPORT_SECONDS = 0.1, 5
+_TICK_SECONDS, _REPORT_SECONDS = 0.05, 0.5
 _SOON_SECONDS = LEAD_SECONDS + 3  # Waiting that long is cheaper than another shift.
 _NICENESS = 5  # However many shifts are busy, their worker's heart beats on time.
 
@@ -124,27 +122,18 @@ class _Shift:
             async with Audit(host.ledger, LogFile.of(self._home, "audit")).following():
                 with socket.socket(socket.AF_UNIX) as door:
                     door.bind(orders.socket)
-                    async with answering_on(self._app(host), door):
+                    async with answering_on(hosted_app(host, self._home, origin), door):
                         await self._report_until_told(rest)
                         await self._wind_down(host, rest)
             return Farewell(rest.wake_at(), host.ledger.store.position() - began)
 
-    def _app(self, host: Host) -> ASGIApp:
-        """Most shifts get no request, and never build their routes."""
-
-        @functools.cache
-        def app() -> ASGIApp:
-            return create_app(host.operations, host.hub.channels, self._home.token())
-
-        return lambda scope, receive, send: app()(scope, receive, send)
-
     async def _report_until_told(self, rest: Rest) -> None:
-        last, said_at = None, 0.0
+        was_busy, said_at = None, 0.0
         while not self._leaving.is_set():
-            mood = _mood(rest)
-            if mood != last or time.monotonic() - said_at > _REPORT_SECONDS:
-                self._worker.send(mood)
-                last, said_at = mood, time.monotonic()
+            busy = rest.busy()
+            if busy != was_busy or time.monotonic() - said_at > _REPORT_SECONDS:
+                self._worker.send(_mood(rest))
+                was_busy, said_at = busy, time.monotonic()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_TICK_SECONDS):
                     await self._leaving.wait()

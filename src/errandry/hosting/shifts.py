@@ -22,6 +22,7 @@ from errandry.hosting.shift import Farewell, Lease, Leave, Mood, Orders
 
 LINGER_SECONDS = 20  # After a request, the next is likely.
 TURN_SECONDS = 10  # How long a shift may keep a place that another owner waits for.
+LONGEST_TURN_SECONDS = 300  # The same for one whose work would be lost, if no place is left else.
 _SHORT_LINGER, _TICK_SECONDS = 1, 0.25
 _SILENCE_SECONDS, _HURRY_SECONDS = 900, 15
 
@@ -164,11 +165,19 @@ class Shifts:
 
     def _decide(self, watch: _Watch) -> Leave | None:
         with self._lock:
-            if self.closing:
+            if self.closing or self._blocks_the_queue(watch):
                 watch.leave = Leave(hurry=True)
             elif not watch.leave and watch.is_over(watch.queue in self.wanted):
                 watch.leave = Leave(hurry=False)
             return watch.leave
+
+    def _blocks_the_queue(self, watch: _Watch) -> bool:
+        """Whether it is the oldest of shifts that have all kept their places for too long."""
+        if watch.queue not in self.wanted:
+            return False
+        begun = [one.began for one in self._watches.values() if one.queue == watch.queue]
+        overdue = time.monotonic() - max(begun) > LONGEST_TURN_SECONDS
+        return overdue and len(begun) >= self._cluster.places and watch.began == min(begun)
 
     def _is_stuck(self, watch: _Watch) -> bool:
         now = time.monotonic()
