@@ -1,25 +1,64 @@
-"""Commands for an operator who hosts many owners."""
+"""Commands that run a cluster for many owners. Those about its owners are in `hosting_owners`."""
 
 import contextlib
 import ipaddress
 import logging
+import re
+import socket
+from pathlib import Path
 
 import click
 
-from errandry.cli.terminal import print_json, tell
-from errandry.core.tenancy import Quota
+from errandry.cli import hosting_owners
+from errandry.cli.hosting_options import need_the_extra
+from errandry.cli.terminal import tell
+
+DEFAULT_PORT = 8765
+_PORT = click.IntRange(0, 65535)
 
 
-@click.group()
+@click.group(commands=hosting_owners.COMMANDS)
 def hosting() -> None:
-    """Host many owners, on PostgreSQL."""
+    """Host many owners, on PostgreSQL. Try: errandry hosting up"""
 
 
 @hosting.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True)
-@click.option("--listen", "address", type=ipaddress.IPv4Address, default="127.0.0.1")
+@click.option("--workers", type=click.IntRange(1, 32), default=3, show_default=True)
+@click.option("--port", type=_PORT, default=DEFAULT_PORT, show_default=True)
+@click.option(
+    "--folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="For the database and the homes. By default errandry-cluster in the XDG data folder.",
+)
+@click.option(
+    "--metrics-port",
+    type=click.IntRange(0, 65500),
+    help="For Prometheus: the first worker's. The others have the next ones.",
+)
+@click.pass_obj
+def up(
+    env: dict[str, str], workers: int, port: int, folder: Path | None, metrics_port: int | None
+) -> None:
+    """Run a whole cluster on this machine, in the foreground: PostgreSQL and the workers."""
+    need_the_extra()
+    from errandry.hosting import local
+
+    local.run(env, folder, workers, port, metrics_port, tell)
+
+
+@hosting.command()
+@click.option("--port", type=_PORT, default=DEFAULT_PORT, show_default=True)
+@click.option(
+    "--listen",
+    "address",
+    type=ipaddress.IPv4Address,
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    help="Another IPv4 address, on a private network. It speaks plain HTTP.",
+)
 @click.option("--advertise", metavar="HOST:PORT", help="Where the other workers reach this one.")
-@click.option("--metrics-port", type=click.IntRange(0, 65535))
+@click.option("--metrics-port", type=_PORT, help="Serve Prometheus at /metrics on this port.")
+@click.option("--shared-door", type=int, hidden=True)  # A listening socket that `up` hands down.
 @click.pass_obj
 def worker(
     env: dict[str, str],
@@ -27,31 +66,33 @@ def worker(
     address: ipaddress.IPv4Address,
     advertise: str | None,
     metrics_port: int | None,
+    shared_door: int | None,
 ) -> None:
-    """Run one worker in the foreground."""
+    """Run one worker of a cluster, in the foreground. Have it started again whenever it ends."""
+    named = re.fullmatch(r"(?:[A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\]):([0-9]{1,5})", advertise or "")
+    if advertise is not None and not (named and 0 < int(named[1]) < 65536):
+        raise click.BadParameter("write it like 10.0.0.5:8765.", param_hint="--advertise")
+    if address.is_unspecified and not advertise:
+        raise click.UsageError("Say with --advertise where the other workers reach this one.")
+    need_the_extra()
+    from errandry.hosting import preflight, whereabouts
+    from errandry.hosting.cluster import Cluster
     from errandry.hosting.worker import work
     from errandry.web.transport import listen
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    door = listen(str(address), port)
-    metrics = None if metrics_port is None else listen(str(address), metrics_port)
-    if metrics:
-        tell(f"Metrics are at http://{address}:{metrics.getsockname()[1]}/metrics.")
-    work(env, door, advertise or f"{address}:{door.getsockname()[1]}", metrics, tell)
-
-
-@hosting.command()
-@click.argument("name")
-@click.pass_obj
-def add(env: dict[str, str], name: str) -> None:
-    """Add an owner."""
-    from errandry.hosting.admin import Admin
-    from errandry.hosting.cluster import Cluster
-    from errandry.hosting.directory import Directory
-
-    with contextlib.closing(Directory(Cluster.find(env))) as directory:
-        admin = Admin(directory)
-        print_json({"name": name, "token": admin.token(admin.add(name, Quota()))})
+    env = whereabouts.variables(env)
+    with contextlib.ExitStack() as stack:
+        doors, metrics = [stack.enter_context(listen(str(address), port))], None
+        if shared_door is None:
+            preflight.check(env, Cluster.find(env).volume, tell)
+        else:
+            doors.append(stack.enter_context(socket.socket(fileno=shared_door)))
+            doors[-1].set_inheritable(False)
+        if metrics_port is not None:
+            metrics = stack.enter_context(listen(str(address), metrics_port, "--metrics-port"))
+            tell(f"Metrics are at http://{address}:{metrics.getsockname()[1]}/metrics.")
+        work(env, doors, advertise or f"{address}:{doors[0].getsockname()[1]}", metrics, tell)
 
 
 COMMANDS = (hosting,)

@@ -9,7 +9,7 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -45,12 +45,12 @@ class StruckOff(ErrandryError):
 
 def work(
     env: Mapping[str, str],
-    door: socket.socket,
+    doors: Sequence[socket.socket],
     address: str,
     metrics_door: socket.socket | None,
     tell: Callable[[str], None],
 ) -> None:
-    """Be a worker, until SIGINT or SIGTERM. The other workers reach `door` at `address`."""
+    """Be a worker, until SIGINT or SIGTERM. The other workers reach it at `address`."""
     cluster, groups = Cluster.find(env), None
     allow_more_files()
     with contextlib.suppress(NoGroups):
@@ -65,7 +65,7 @@ def work(
         shifts = Shifts(cluster, for_hosts, member, Path(sockets), groups)
         worker = _Worker(directory, member, shifts)
         ready = f"The worker {name} is up at http://{address}."
-        asyncio.run(worker.run(door, metrics_door, lambda: tell(ready)))
+        asyncio.run(worker.run(doors, metrics_door, lambda: tell(ready)))
 
 
 class _Worker:
@@ -76,7 +76,10 @@ class _Worker:
         self._tidied = time.monotonic()
 
     async def run(
-        self, door: socket.socket, metrics_door: socket.socket | None, ready: Callable[[], None]
+        self,
+        doors: Sequence[socket.socket],
+        metrics_door: socket.socket | None,
+        ready: Callable[[], None],
     ) -> None:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -94,7 +97,7 @@ class _Worker:
             stack.enter_context(self._repeating("heartbeat", beat))
             await asyncio.to_thread(self._launch)
             await stack.enter_async_context(front.running())
-            await stack.enter_async_context(answering_on(front, door))
+            await stack.enter_async_context(answering_on(front, *doors))
             if metrics_door:
                 await stack.enter_async_context(answering_on(self._metrics.app, metrics_door))
             stack.push_async_callback(asyncio.to_thread, self._drain)

@@ -28,14 +28,14 @@ class _Protocol(H11Protocol):
         self.access_log = False  # A query may hold the owner's words.
 
 
-def listen(address: str, port: int) -> socket.socket:
+def listen(address: str, port: int, flag: str = "--port") -> socket.socket:
     try:
         listener = socket.create_server((address, port))
     except OSError as error:
         problem = os.strerror(error.errno or 0)
         if error.errno == errno.EADDRINUSE and (who := listener_on(port)):
             problem += f", by {who}"
-        option = "--listen" if error.errno == errno.EADDRNOTAVAIL else "--port"
+        option = "--listen" if error.errno == errno.EADDRNOTAVAIL else flag
         raise ErrandryError(f"Cannot listen on port {port}: {problem}. Use {option}.") from None
     # Asyncio does not set this on such a socket, and each reply would then wait 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
