@@ -24,4 +24,4 @@ def show_link(link: str, env: Mapping[str, str], launch: bool = True) -> None:
 
 
 def _is_secret(name: str) -> bool:
-    return name.endswith(("_KEY", "_PASSPHRASE"))
+    return name.endswith(("_KEY", "_PASSPHRASE", "ERRANDRY_TOKEN"))

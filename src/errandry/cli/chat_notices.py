@@ -61,6 +61,8 @@ class ChatNotices:
 
     def _is_hosted(self) -> bool:
         """An idle chat must not take the home over from a daemon that is being restarted."""
+        if self._session.remote:
+            return True
         with self._session.home.socket() as address, socket.socket(socket.AF_UNIX) as probe:
             return probe.connect_ex(address) == 0
 

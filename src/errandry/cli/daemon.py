@@ -11,7 +11,7 @@ import click
 from errandry.api import shapes as s
 from errandry.api.health_shapes import Finding
 from errandry.cli.browser import show_link
-from errandry.cli.session import Session, passphrase
+from errandry.cli.session import Session, passphrase, remote_of
 from errandry.cli.terminal import plain, print_json, tell
 from errandry.core.errors import ErrandryError
 from errandry.home import Home
@@ -59,14 +59,16 @@ def up(env: dict[str, str], port: int, listen: ipaddress.IPv4Address, no_browser
 @click.pass_obj
 def doctor(env: dict[str, str], port: int, as_json: bool) -> None:
     """Check all that Errandry relies on, even if it cannot start. Exits 1 on a fault."""
-    home, has_daemon = None, False
+    home, remote, has_daemon = None, remote_of(env), False
     try:
-        home = Home.find(env)
-        _see_that_it_answers(home)
+        if not remote:
+            _see_that_it_answers(home := Home.find(env))
         with Session(env, works=True) as session:
             checks = session.call("GET", "/api/doctor", list[Finding])
             has_daemon = session.call("GET", "/api/status", s.Status).daemon
     except (ErrandryError, OSError) as error:
+        if remote:
+            raise
         from errandry.api.checkup import without_a_host
 
         checks = [Finding("host" if home else "home", False, str(error)), *without_a_host(home)]

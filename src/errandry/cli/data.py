@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 import click
 
@@ -41,9 +42,12 @@ def verify(session: Session, against: str, as_json: bool) -> None:
 
     It changes nothing, and needs no host.
     """
-    from errandry.api.data.audit import audit
+    from errandry.api.data.audit import Verdict, audit
 
-    verdict = audit(session.home, against)
+    if session.remote:
+        verdict = session.call("GET", f"/api/audit?against={quote(against)}", Verdict)
+    else:
+        verdict = audit(session.home, against)
     if as_json:
         print_json(verdict)
     elif verdict.ok:
@@ -77,11 +81,16 @@ def verify(session: Session, against: str, as_json: bool) -> None:
 @with_session()
 def export(session: Session, folder: Path, as_json: bool) -> None:
     """Write all your data to a new folder, in formats that need no Errandry. It has no secrets."""
-    from errandry.api.data.export import export
-
     os.umask(0o077)
     unwind_when_stopped()
-    made = export(session.home, folder)
+    if session.remote:
+        from errandry.cli.fetching import fetch_export
+
+        made = fetch_export(session, folder)
+    else:
+        from errandry.api.data.export import export
+
+        made = export(session.home, folder)
     if as_json:
         return print_json(made)
     counts = (

@@ -42,8 +42,21 @@ from errandry.cli import (
 from errandry.cli.terminal import plain
 from errandry.core.errors import ErrandryError
 
+_ONLY_AT_HOME = ("backup", "logs", "restore", "service", "share", "uninstall", "up", "update")
+
 
 class _Root(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        is_remote = (ctx.obj or {}).get("ERRANDRY_URL", "").strip()
+        if is_remote and args[0] in _ONLY_AT_HOME and not {"-h", "--help"} & set(args):
+            raise ErrandryError(
+                f"`errandry {args[0]}` is for a home on this machine, and ERRANDRY_URL names a"
+                " server. Unset it, or ask whoever runs that server."
+            )
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             for argument in sys.argv:

@@ -1,4 +1,4 @@
-"""A command's line to the host: the one that serves the home, or else one that it runs itself."""
+"""A command's line to the host: at ERRANDRY_URL, serving the home, or else run by itself."""
 
 import contextlib
 import datetime as dt
@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 import click
@@ -23,9 +23,13 @@ from errandry.cli.terminal import tell
 from errandry.core.errors import ErrandryError
 from errandry.home import Home
 
+if TYPE_CHECKING:
+    from errandry.client.address import Remote
+
 T = TypeVar("T")
 _WAIT_SECONDS = 60
-_HOST_GONE = (ConnectionError, http.client.HTTPException)
+_ANSWER_SECONDS, _STREAM_SECONDS = 900, 45  # A network can lose a connection without a word.
+_HOST_GONE = (ConnectionError, TimeoutError, http.client.HTTPException)
 
 
 def passphrase(home: Home, env: Mapping[str, str], may_ask: bool = True) -> str:
@@ -33,6 +37,14 @@ def passphrase(home: Home, env: Mapping[str, str], may_ask: bool = True) -> str:
     if not given and may_ask and home.has_passphrase and sys.stdin.isatty():
         given = click.prompt("Passphrase for the vault", hide_input=True, err=True)
     return given
+
+
+def remote_of(env: Mapping[str, str]) -> "Remote | None":
+    if not env.get("ERRANDRY_URL"):
+        return None
+    from errandry.client.address import remote_in
+
+    return remote_in(env)
 
 
 def path(template: str, *parts: str) -> str:
@@ -43,12 +55,18 @@ class Session:
     """Only a command that `works`, and may so need a secret, asks for the vault's passphrase."""
 
     def __init__(self, env: Mapping[str, str], works: bool) -> None:
-        self.env, self.home, self._works = env, Home.find(env), works
-        self.hosting = False
+        self.env, self.remote, self._works = env, remote_of(env), works
+        self._address = self.remote or Home.find(env)
+        self.hosting = self._reached = False
         self._stack = contextlib.ExitStack()
         self._connecting = threading.Lock()
         self._closed = False
         self._zone = ""
+
+    @property
+    def home(self) -> Home:
+        assert isinstance(self._address, Home), "there is none behind a URL"
+        return self._address
 
     def __enter__(self) -> "Session":
         return self
@@ -78,7 +96,7 @@ class Session:
         raise ErrandryError("The host stopped before it answered. See if the command took effect.")
 
     def download(self, target: str, file: IO[bytes]) -> None:
-        with contextlib.suppress(ConnectionResetError, http.client.HTTPException):
+        with contextlib.suppress(ConnectionResetError, TimeoutError, http.client.HTTPException):
             with self._request("GET", target, None) as response:
                 shutil.copyfileobj(response, file)
             if not response.length:  # What the host still owes.
@@ -103,7 +121,7 @@ class Session:
         """Server-sent events as (name, data), until the host goes away."""
         with (
             contextlib.suppress(*_HOST_GONE),
-            self._request("GET", target, None) as response,
+            self._request("GET", target, None, _STREAM_SECONDS) as response,
         ):
             name = ""
             for row in response:
@@ -114,19 +132,48 @@ class Session:
 
     @contextlib.contextmanager
     def _request(
-        self, method: str, target: str, content: bytes | IO[bytes] | None
+        self,
+        method: str,
+        target: str,
+        content: bytes | IO[bytes] | None,
+        silence: float = _ANSWER_SECONDS,
     ) -> Iterator[http.client.HTTPResponse]:
         with contextlib.closing(http.client.HTTPConnection("errandry", blocksize=1 << 18)) as link:
-            link.sock = self._connect()
-            link.request(method, target, content, {"authorization": f"Bearer {self.home.token()}"})
+            remote = self.remote
+            link.sock = self._dial(remote, silence) if remote else self._connect()
+            headers = {"authorization": f"Bearer {self._address.token()}"}
+            if remote:
+                headers["host"], target = remote.authority, quote(remote.prefix, "/%") + target
+            link.request(method, target, content, headers)
             with link.getresponse() as response:
                 self._zone = response.getheader("errandry-zone", "")
+                if response.status == http.HTTPStatus.BAD_GATEWAY:
+                    raise ConnectionResetError
                 if response.status != 200:
                     text = response.read()
                     with contextlib.suppress(msgspec.DecodeError):
                         raise ErrandryError(msgspec.json.decode(text, type=s.Problem).error)
                     raise ErrandryError(f"The host answered {response.status}.")
                 yield response
+
+    def _dial(self, remote: "Remote", silence: float) -> socket.socket:
+        """A server that was there may be restarting."""
+        from errandry.client.links import dial
+
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                sock = dial(remote, _WAIT_SECONDS)
+            except OSError as error:
+                if self._closed or not self._reached or time.monotonic() > deadline:
+                    why = error.strerror or error
+                    problem = f"Cannot reach {remote.url}: {why}. Check ERRANDRY_URL."
+                    raise ErrandryError(problem) from None
+                time.sleep(0.5)
+            else:
+                self._reached = True
+                sock.settimeout(silence)
+                return sock
 
     def _connect(self) -> socket.socket:
         deadline = time.monotonic() + _WAIT_SECONDS

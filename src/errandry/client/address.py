@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,11 +15,16 @@ from errandry.home import Home
 if TYPE_CHECKING:
     from ssl import SSLContext
 
+_NO_TOKEN = "A `url` needs a `token`: the line in the file `token` in the home."
+
 
 @dataclass(frozen=True)
 class Remote:
+    """`peer` is what to connect to. Not every resolver knows that *.localhost is this machine."""
+
     url: str
     host: str
+    peer: str
     port: int
     authority: str
     prefix: str
@@ -39,27 +45,42 @@ def address_of(
     tls: "SSLContext | None",
 ) -> Address:
     if url is None and token is None and tls is None:
-        return Home.find(os.environ) if home is None else Home(Path(home).expanduser().resolve())
+        if home is not None:
+            return Home(Path(home).expanduser().resolve())
+        return remote_in(os.environ) or Home.find(os.environ)
     if url is None or home is not None:
         raise InvalidInput("Give either a `home`, or a `url` with its `token`.")
+    return _remote(url, token, tls, "The `url`", _NO_TOKEN)
+
+
+def remote_in(env: Mapping[str, str]) -> Remote | None:
+    url = env.get("ERRANDRY_URL", "").strip()
+    no_token = "ERRANDRY_URL needs ERRANDRY_TOKEN. Whoever runs that server gives you one."
+    return _remote(url, env.get("ERRANDRY_TOKEN"), None, "ERRANDRY_URL", no_token) if url else None
+
+
+def _remote(
+    url: str, token: str | None, tls: "SSLContext | None", subject: str, no_token: str
+) -> Remote:
     try:
         parts = urlsplit(url)
         host, port, secure = parts.hostname, parts.port, parts.scheme == "https"
         if not (host and host.encode("idna") and re.fullmatch(r"https?://[^\s?#@]+", url)):
             raise ValueError
     except ValueError:
-        raise InvalidInput("The `url` must look like https://errandry.example.org.") from None
-    if not secure and not _is_loopback(host):
+        raise InvalidInput(f"{subject} must look like https://errandry.example.org.") from None
+    peer = "127.0.0.1" if host.endswith(".localhost") else host
+    if not secure and not _is_loopback(peer):
         raise InvalidInput(f"The token would go to {host} unencrypted. Use https, or a tunnel.")
     if not re.fullmatch("[!-~]+", token := (token or "").strip()):
-        raise InvalidInput("A `url` needs a `token`: the line in the file `token` in the home.")
+        raise InvalidInput(no_token)
     if secure and tls is None:
         import ssl
 
         tls = ssl.create_default_context()
     port, prefix = port or (443 if secure else 80), parts.path.rstrip("/")
     authority = parts.netloc.encode("idna").decode()
-    return Remote(url, host, port, authority, prefix, tls if secure else None, token)
+    return Remote(url, host, peer, port, authority, prefix, tls if secure else None, token)
 
 
 def _is_loopback(host: str) -> bool:

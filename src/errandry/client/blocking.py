@@ -25,6 +25,7 @@ class _Unsuspended(AsyncClient):
 class Client:
     """Talks to the host of a `home`, by default the usual one, or to a `url` with its `token`.
 
+    With none of these, ERRANDRY_URL and ERRANDRY_TOKEN count if they are set.
     `timeout` is how many seconds the host may be silent or away. Threads may share one client.
     """
 

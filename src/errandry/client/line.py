@@ -21,7 +21,7 @@ from errandry.home import Home
 Content = bytes | IO[bytes]
 
 _SILENT_SECONDS = 45  # A stream has a heartbeat every 15.
-_PROXY_HAS_NO_HOST = (502, 503, 504)
+_PROXY_HAS_NO_HOST, _FRONT_LOST_THE_HOST = (502, 503, 504), 502
 _ERRORS = {400: InvalidInput, 401: Unauthorized, 403: Unauthorized, 404: NotFound, 409: Conflict}
 
 
@@ -174,6 +174,8 @@ class Line:
     def _refused(self, status: int, body: bytes) -> ErrandryError:
         with contextlib.suppress(ValueError):
             words = msgspec.json.decode(body, type=Problem).error
+            if status == _FRONT_LOST_THE_HOST:
+                return Dropped(f"{self._who} stopped before it had answered.")
             return _ERRORS.get(status, ErrandryError)(words)
         kind = Dropped if status in _PROXY_HAS_NO_HOST else _ERRORS.get(status, ErrandryError)
         return kind(f"{self._who} answered with status {status}. Check the address and the method.")

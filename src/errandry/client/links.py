@@ -8,7 +8,7 @@ import time
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from errandry.client.address import Address
+from errandry.client.address import Address, Remote
 from errandry.home import Home
 
 if TYPE_CHECKING:
@@ -37,6 +37,12 @@ def finish(work: Coroutine[Any, Any, T]) -> T:
     raise AssertionError("a blocking link never suspends")
 
 
+def dial(remote: Remote, seconds: float) -> socket.socket:
+    plain = socket.create_connection((remote.peer, remote.port), seconds)
+    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return remote.tls.wrap_socket(plain, server_hostname=remote.host) if remote.tls else plain
+
+
 class BlockingLink:
     _socket: socket.socket | None = None
 
@@ -46,10 +52,7 @@ class BlockingLink:
             with address.socket() as path:
                 self._within(seconds).connect(path)
             return
-        self._socket = socket.create_connection((address.host, address.port), seconds)
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if address.tls:
-            self._socket = address.tls.wrap_socket(self._socket, server_hostname=address.host)
+        self._socket = dial(address, seconds)
 
     async def send(self, data: bytes, seconds: float) -> None:
         self._within(seconds).sendall(data)
@@ -85,8 +88,10 @@ class LoopLink:
                 with address.socket() as path:
                     self._reader, self._writer = await self._asyncio.open_unix_connection(path)
             else:
-                opening = self._asyncio.open_connection(address.host, address.port, ssl=address.tls)
-                self._reader, self._writer = await opening
+                name = address.host if address.tls else None
+                self._reader, self._writer = await self._asyncio.open_connection(
+                    address.peer, address.port, ssl=address.tls, server_hostname=name
+                )
 
     async def send(self, data: bytes, seconds: float) -> None:
         assert self._writer

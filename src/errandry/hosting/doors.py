@@ -28,7 +28,7 @@ class Door:
     cookie: str = field(repr=False)
 
     def knows(self, request: Request) -> bool:
-        """Only a browser that was once signed in has the cookie's name. Its shift checks the rest."""
+        """Only a browser that was once signed in has the cookie's name. The shift checks more."""
         if not self.token:
             return False
         if given := bearer(request):

@@ -104,21 +104,24 @@ class Front:
         if file := self._porch.file(request):
             return file
         found = self._host.fullmatch(request.headers.get("host", "").lower())
-        by_host, by_token = found[1] if found else "", _named_in(bearer(request))
+        by_host, by_token = (found[1] if found else ""), _named_in(bearer(request))
         name = by_host or by_token
         has_key = by_token == name if bearer(request) else "cookie" in request.headers
-        if name and (has_key or _is_for_strangers(request)):
+        may_knock = not by_token and _is_for_strangers(request)
+        if name and (has_key or may_knock):
             door = self._doors.last_seen(name)
             if not (door and door.knows(request) and self._is_here(door.owner)):
                 door = await self._surely(lambda: self._doors.look(name, began), began)
-            if door and (door.knows(request) or await self._lets_knock(door, request, began)):
+            if door and (
+                door.knows(request) or (may_knock and await self._lets_knock(door, request, began))
+            ):
                 await self._bring(request, relay, door, began)
                 return None
         return self._health(request) or self._porch.for_stranger(request, bool(by_host))
 
     async def _lets_knock(self, door: Door, request: Request, began: float) -> bool:
         """Only a shift can check a webhook's signature, or sign a browser in."""
-        if door.owner.status != "active" or not _is_for_strangers(request):
+        if door.owner.status != "active":
             return False
         if request.scope["path"] != SIGN_IN:
             return True

@@ -1,6 +1,7 @@
 """A hosted owner's token and sign-in codes. They are files in the home, so they need no shift."""
 
 import contextlib
+import dataclasses
 import functools
 import os
 import secrets
@@ -16,6 +17,7 @@ from errandry.home import Home
 from errandry.host import Host
 from errandry.hosting.cluster import Cluster
 from errandry.hosting.directory import Owner
+from errandry.hosting.records import Records
 from errandry.web.app import create_app
 
 LINK_DAYS, MAX_LINK_DAYS = 7, 30
@@ -47,12 +49,13 @@ def invite(cluster: Cluster, owner: Owner, days: float = LINK_DAYS) -> Invitatio
 
 def hosted_app(host: Host, home: Home, origin: str) -> ASGIApp:
     """Most shifts get no request, and never build their routes. A new token holds at once."""
+    routes = host.operations.channel_routes + Records(home, host.ledger.store.database).routes()
+    operations = dataclasses.replace(host.operations, channel_routes=routes)
 
     @functools.lru_cache(1)
     def app(token: str) -> ASGIApp:
-        devices = host.operations.devices
-        devices.origin, devices.codes = origin, FiledCodes(home)
-        return create_app(host.operations, host.hub.channels, token)
+        operations.devices.origin, operations.devices.codes = origin, FiledCodes(home)
+        return create_app(operations, host.hub.channels, token)
 
     return lambda scope, receive, send: app(home.token())(scope, receive, send)
 

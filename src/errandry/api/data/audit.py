@@ -5,6 +5,8 @@ from errandry.home import Home
 from errandry.ledger.audit import Verdict, verify
 from errandry.ledger.database import Database
 
+__all__ = ["Verdict", "audit"]
+
 
 def audit(home: Home, against: str = "", database: Database | None = None) -> Verdict:
     if not (database or home.ledger.exists() or against):

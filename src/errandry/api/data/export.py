@@ -31,7 +31,7 @@ def export(home: Home, wanted: Path, database: Database | None = None) -> Export
     except OSError as error:
         raise InvalidInput(f"Cannot write in {folder.parent}: {error.strerror}.") from None
     try:
-        made = _fill(home, database, draft, Exported(str(folder)))
+        made = fill(home, database, draft, Exported(str(folder)))
         _sync(draft)
         draft.rename(folder)  # It takes the place of an empty folder, and of nothing else.
     except OSError as error:
@@ -51,7 +51,7 @@ def _free(home: Home, wanted: Path) -> Path:
     return folder
 
 
-def _fill(home: Home, database: Database | None, draft: Path, made: Exported) -> Exported:
+def fill(home: Home, database: Database | None, draft: Path, made: Exported) -> Exported:
     with tempfile.TemporaryDirectory(dir=draft) as scratch:
         copy = Path(scratch, home.ledger.name)
         if database:

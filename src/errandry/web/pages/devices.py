@@ -13,7 +13,8 @@ def devices(app: App, caller: str) -> Page:
         devices=app.operations.devices.all(caller),
         pushed=pushed,
         own=pushed.get(caller),
-        app_url=app.operations.setup.settings().app_url,
+        app_url=app.operations.devices.origin or app.operations.setup.settings().app_url,
+        hosted=app.operations.devices.origin,
         port=app.operations.devices.port,
     )
 
