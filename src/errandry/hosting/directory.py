@@ -117,8 +117,7 @@ class Directory:
                 active = values["status"] == "active"
                 values |= self._alarm(db, owner.key, time.time() if active else None)
             db.execute(owners.update().where(owners.c.key == owner.key).values(values))
-        if now.worker is None and now.workflow:
-            self.queues.drop(now.workflow)
+        self._drop_the_alarm(now)
 
     def remove(self, owner: Owner) -> None:
         with tables.transaction(self.engine) as db:
@@ -144,8 +143,8 @@ class Directory:
                     contested=owner.contested or owner.unended,
                 )
             ).one()
-        if owner.workflow and owner.workflow != workflow:
-            self.queues.drop(owner.workflow)
+        if owner.workflow != workflow:
+            self._drop_the_alarm(owner)
         return _owner(begun)
 
     def uncontest(self, owner: Owner) -> None:
@@ -167,6 +166,12 @@ class Directory:
 
     def _alarm(self, db: sa.Connection, key: str, at: float | None) -> dict[str, object]:
         return {"wake_at": at, "workflow": None if at is None else self.queues.alarm(db, key, at)}
+
+    def _drop_the_alarm(self, before: Owner) -> None:
+        """Only to be tidy: one that has been replaced finds that it has nothing to do."""
+        is_far = (before.wake_at or 0) > time.time() + 5 * queues.LEAD_SECONDS
+        if before.workflow and is_far and not before.unended:
+            self.queues.drop(before.workflow)
 
     def _locked(self, db: sa.Connection, key: str) -> Owner | None:
         row = db.execute(sa.select(owners).where(owners.c.key == key).with_for_update()).first()

@@ -126,7 +126,7 @@ class _Worker:
 
         @DBOS.workflow(name=queues.WORKFLOW, max_recovery_attempts=None)
         def drive(key: str, rung: bool) -> None:
-            self._drive(key, rung, DBOS.workflow_id or "")
+            DBOS.run_step({"name": "shift"}, self._drive, key, rung, DBOS.workflow_id or "")
 
         DBOS.launch()
         for queue in (queues.VISITS, queues.ALARMS):
@@ -165,9 +165,14 @@ class _Worker:
     def _surely(self, step: Callable[[], T]) -> T:
         """A workflow that failed would leave its owner with no alarm, so each waits instead."""
         while not self._ended.is_set():
-            if self._member.is_fresh:
-                with contextlib.suppress(Unreachable):
+            try:
+                if self._member.is_fresh:
                     return step()
+            except Unreachable:
+                pass
+            except Exception:
+                log.exception("Handing an owner on crashed")
+                self._ended.wait(_TIDY_SECONDS)
             self._ended.wait(_RETRY_SECONDS)
         # DBOS records no outcome for what is not an Exception, so another worker recovers it.
         raise SystemExit
