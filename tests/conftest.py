@@ -9,6 +9,7 @@ import pytest
 from errandry.vault import authority
 from tests.support.forks import Forks
 from tests.support.kits import lend
+from tests.support.ledgers import URL, Ledgers
 from tests.support.owner import Owner
 from tests.support.web import Model, Site, call
 
@@ -66,10 +67,39 @@ def postgres(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(params=["sqlite", "postgresql"])
+def ledgers(request):
+    """Runs a test on each database. `ledgers.at(PATH)` is the place for a Store."""
+    if request.param == "sqlite":
+        return Ledgers()
+    return Ledgers(request.getfixturevalue("ledger_url"))
+
+
+@pytest.fixture(scope="session")
+def ledger_url(postgres):
+    """A database whose locale sorts and folds text as SQLite does not."""
+    return postgres.database("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'tr'")
+
+
+@pytest.fixture
+def on_both(ledgers, alone):
+    """Runs a test on each database, with the hosts that it opens by `inproc.hosted`."""
+    if ledgers.url:
+        alone.env[URL] = ledgers.url
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _all_on_postgres(request):
+    if os.environ.get("ERRANDRY_TEST_POSTGRES"):
+        os.environ[URL] = request.getfixturevalue("ledger_url")
+
+
 @pytest.fixture
 def alone(tmp_path, model, forks):
     """An owner with no daemon running."""
     owner = Owner(tmp_path, model.base_url, forks)
+    if URL in os.environ:
+        owner.env[URL] = os.environ[URL]
     yield owner
     owner.down()
     log = owner.home / "errandry.log"

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 from decimal import Decimal
 
 import pytest
@@ -14,10 +15,11 @@ from tests.support.inproc import Clock
 class Past(Ledger):
     """A ledger whose clock stands 400 days back, until `clock.ahead` is changed."""
 
-    def __init__(self, path):
-        self.path, self.clock = path, Clock()
+    def __init__(self, path, ledgers):
+        self.path, self.place, self.clock = path, ledgers.at(path), Clock()
+        self.sql = functools.partial(ledgers.sql, path)
         self.clock.ahead = -400 * 86400
-        super().__init__(Store(path), self.clock)
+        super().__init__(Store(self.place), self.clock)
 
     def errand(self, task, *events, ending="completed", chat="c", **more):
         request = e.Request(f"Ask {task} about quinces")
@@ -28,8 +30,8 @@ class Past(Ledger):
 
 
 @pytest.fixture
-def past(tmp_path):
+def past(tmp_path, ledgers):
     (tmp_path / "home").mkdir()
-    ledger = Past(tmp_path / "home/ledger.db")
+    ledger = Past(tmp_path / "home/ledger.db", ledgers)
     with contextlib.closing(ledger.store):
         yield ledger

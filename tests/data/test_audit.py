@@ -1,5 +1,4 @@
-import contextlib
-import sqlite3
+from itertools import product
 
 import pytest
 
@@ -18,16 +17,13 @@ def log(past):
     return past
 
 
-def sql(log, script):
-    with contextlib.closing(sqlite3.connect(log.path)) as db:
-        db.executescript(script)
-
-
-DAMAGE = {
+OF_A_FILE = {
     "UPDATE events SET at = 'x' WHERE position = 2": ["task/a: the chain breaks at event 2."],
     "UPDATE events SET body = CAST(x'ff' AS TEXT) WHERE position = 3": [
         "task/a: the body of event 3 was changed."
     ],
+}
+DAMAGE = {
     "UPDATE events SET body = NULL WHERE position = 1": [
         "task/a: the body of event 1 is gone, unrecorded."
     ],
@@ -56,39 +52,44 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("change", DAMAGE)
+@pytest.mark.parametrize(
+    ("ledgers", "change"),
+    [*product(["sqlite"], OF_A_FILE), *product(["sqlite", "postgresql"], DAMAGE)],
+    indirect=["ledgers"],
+)
 def test_each_fault_is_named(log, change):
-    sql(log, change)
-    verdict = verify(log.path)
-    assert (verdict.ok, verdict.faults) == (False, DAMAGE[change])
+    log.sql(change)
+    verdict = verify(log.place)
+    assert (verdict.ok, verdict.faults) == (False, (DAMAGE | OF_A_FILE)[change])
 
 
 def test_a_digest_outlasts_erasures_and_shows_a_cut_that_nothing_else_does(log):
-    noted = verify(log.path).digest
+    noted = verify(log.place).digest
     first, _, last = log.store.read("task/b")
     log.redact({first: '{"text":"[forgotten]"}', last: None})
     log.prune("a")
     log.prune_notices(["n"])
-    later = verify(log.path, noted)
+    later = verify(log.place, noted)
     assert (later.faults, later.matches, later.erased, later.events) == ([], True, 5, 11)
-    assert (later.reworded, verify(log.path, later.digest).reworded) == (1, 0)
+    assert (later.reworded, verify(log.place, later.digest).reworded) == (1, 0)
 
     log.arrange(a.SettingChanged("name", "Inês"))
-    noted = verify(log.path).digest
-    sql(log, "DELETE FROM events WHERE position = 12; DELETE FROM in_force")
-    assert verify(log.path).ok
-    assert "no longer reaches position 12" in verify(log.path, noted).faults[0]
+    noted = verify(log.place).digest
+    log.sql("DELETE FROM events WHERE position = 12; DELETE FROM in_force")
+    assert verify(log.place).ok
+    assert "no longer reaches position 12" in verify(log.place, noted).faults[0]
     log.arrange(a.SettingChanged("zone", "UTC"))
-    assert "is not what it was up to position 12" in verify(log.path, noted).faults[0]
+    assert "is not what it was up to position 12" in verify(log.place, noted).faults[0]
 
 
+@pytest.mark.parametrize("ledgers", ["sqlite"], indirect=True)
 def test_the_command_works_on_a_home_that_no_host_can_open(log, alone):
     noted = alone.json("audit", "verify")["digest"]
     assert "it is what it was" in alone.cli("audit", "verify", "--against", noted).stdout
     assert "no digest" in alone.cli("audit", "verify", "--against", "9", code=1).stderr
 
     log.arrange(*(a.SettingChanged("name", f"{n} " * 100) for n in range(100, 200)))
-    sql(log, "UPDATE events SET body = '\"x\"' WHERE position = 109")
+    log.sql("UPDATE events SET body = '\"x\"' WHERE position = 109")
     log.store.close()
     content = bytearray(log.path.read_bytes())
     page = content.index(b"150 150 ") // 4096 * 4096

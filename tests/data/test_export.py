@@ -4,6 +4,8 @@ import json
 import os
 from decimal import Decimal
 
+import pytest
+
 from errandry.core import channel
 from errandry.core import events as e
 from errandry.core.limits import Money
@@ -67,6 +69,7 @@ def test_an_export_of_a_running_home_has_everything_but_its_secrets(owner, model
     assert lines(again / "memories.jsonl") == lines(out / "memories.jsonl")
 
 
+@pytest.mark.parametrize("ledgers", ["sqlite"], indirect=True)
 def test_text_stays_text_and_an_export_is_whole_or_absent(past, alone, tmp_path):
     paying = e.Proposal("{}", Action('=cmd()\n";@x'))
     proposed = e.Proposed(

@@ -66,7 +66,7 @@ def test_what_is_open_unknown_recent_or_still_needed_stays(past):
     assert pruned(past) == ["child", "old", "parent"]
     assert [one.id for one in past.notices.all() if one.words != words] == ["seen"]
     assert (past.store.position(), past.store.chat("c").changed_at) == (position + 3, chat)
-    assert (verify(past.path).faults, past.store.last("redactions")) == ([], None)
+    assert (verify(past.place).faults, past.store.last("redactions")) == ([], None)
 
     again = asyncio.run(keeper.prune(365))
     assert (again.tasks, again.notices, past.store.position()) == (0, 0, position + 3)
@@ -139,6 +139,7 @@ def test_the_next_start_finishes_a_round_that_was_cut_short(past, tmp_path):
     assert (left, os.listdir(outside)) == (["tasks/spared", "tasks/spared/file"], ["file"])
 
 
+@pytest.mark.usefixtures("on_both")
 def test_a_pruned_task_leaves_no_words_and_every_view_says_so(alone, model, tmp_path):
     (share := tmp_path / "share").mkdir(mode=0o777)
     share.chmod(0o777)

@@ -1,10 +1,9 @@
 import contextlib
-import sqlite3
+import functools
 import time
 from decimal import Decimal
 
 import pytest
-import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -21,7 +20,13 @@ from errandry.core.tool import Action, Effect
 from errandry.ledger import schema
 from errandry.ledger.audit import verify
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError, Store
+from errandry.ledger.store import Kept, StorageError, Store
+
+_KEPT = f"SELECT {', '.join(Kept._fields)} FROM kept ORDER BY id"
+_COLLATIONS = """
+SELECT DISTINCT collation_name FROM information_schema.columns
+WHERE table_schema = current_schema() AND data_type = 'text' AND table_name != 'writer'
+"""
 
 
 @pytest.fixture
@@ -30,9 +35,14 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def reopen(path):
+def reopen(path, ledgers):
     with contextlib.ExitStack() as stack:
-        yield lambda: Ledger(stack.enter_context(contextlib.closing(Store(path))), time.time)
+
+        def reopen():
+            store = stack.enter_context(contextlib.closing(Store(ledgers.at(path))))
+            return Ledger(store, time.time)
+
+        yield reopen
 
 
 @pytest.fixture
@@ -51,9 +61,9 @@ def ledger(reopen):
     return ledger
 
 
-def sql(path, statement):
-    with contextlib.closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement).fetchall()
+@pytest.fixture
+def sql(path, ledgers):
+    return functools.partial(ledgers.sql, path)
 
 
 def test_state_after_a_reopen_is_what_it_was(ledger, reopen):
@@ -63,6 +73,7 @@ def test_state_after_a_reopen_is_what_it_was(ledger, reopen):
     assert again.standing == ledger.standing
 
 
+@pytest.mark.parametrize("ledgers", ["sqlite"], indirect=True)
 def test_a_stale_writer_is_stopped_and_then_sees_the_truth(ledger, reopen):
     reopen().record("t", e.OwnerSaid("first"))
     with pytest.raises(Conflict, match="Another writer"):
@@ -78,11 +89,13 @@ def test_a_batch_with_one_forbidden_event_leaves_no_trace(ledger, reopen):
     assert ledger.task("t").seq == 6
 
 
-def test_erasing_every_body_keeps_the_fold_and_the_chain(ledger, reopen, path):
-    sql(path, "UPDATE events SET body = NULL, salt = NULL")
+def test_erasing_every_body_keeps_the_fold_and_the_chain(ledger, reopen, sql):
+    sql("UPDATE events SET body = NULL, salt = NULL")
     assert reopen().task("t") == ledger.task("t")
-    assert {fault.rpartition(" is ")[2] for fault in verify(path).faults} == {"gone, unrecorded."}
-    assert "diagnosis" not in str(sql(path, "SELECT * FROM events"))
+    assert {fault.rpartition(" is ")[2] for fault in verify(ledger.store.database).faults} == {
+        "gone, unrecorded."
+    }
+    assert "diagnosis" not in str(sql("SELECT * FROM events"))
 
 
 @pytest.mark.parametrize(
@@ -93,14 +106,14 @@ def test_erasing_every_body_keeps_the_fold_and_the_chain(ledger, reopen, path):
         ("DELETE FROM events WHERE seq = 3", "the chain breaks at event 4"),
     ],
 )
-def test_a_changed_or_missing_event_is_found(ledger, path, change, fault):
-    sql(path, change)
-    assert verify(path).faults[-1] == f"task/t: {fault}."
+def test_a_changed_or_missing_event_is_found(ledger, sql, change, fault):
+    sql(change)
+    assert verify(ledger.store.database).faults[-1] == f"task/t: {fault}."
 
 
-def test_the_task_list_can_be_rebuilt_from_the_events(ledger, path):
+def test_the_task_list_can_be_rebuilt_from_the_events(ledger, sql):
     before = ledger.store.listings()
-    sql(path, "DELETE FROM tasks")
+    sql("DELETE FROM tasks")
     ledger.rebuild_lists()
     assert ledger.store.listings() == before != []
 
@@ -121,20 +134,28 @@ def test_a_lease_has_one_holder_until_it_expires_or_is_released(ledger):
     assert claim("t", "a", 18, 10)
 
 
-def test_the_migrations_build_the_schema_that_a_fresh_home_gets():
-    with sa.create_engine("sqlite://").begin() as connection:
+def test_the_migrations_build_the_schema_that_a_fresh_home_gets(ledgers, path, reopen, sql):
+    def migrate(connection):
         schema.migrate(connection)
         context = MigrationContext.configure(connection)
-        assert compare_metadata(context, schema.metadata) == []
+        differences = compare_metadata(context, schema.metadata)
+        assert [one for one in differences if "Table('writer'" not in str(one)] == []
         assert context.get_current_revision() == schema.REVISIONS[-1]
+        if ledgers.url:
+            assert connection.exec_driver_sql(_COLLATIONS).scalars().all() == ["C"]
+
+    database = reopen().store.database
+    sql("; ".join(f"DROP TABLE {name}" for name in (*schema.metadata.tables, "alembic_version")))
+    database.write(migrate)
 
 
-def test_a_home_from_a_newer_release_is_refused(ledger, reopen, path):
-    sql(path, "UPDATE alembic_version SET version_num = '9999'")
+def test_a_home_from_a_newer_release_is_refused(ledger, reopen, sql):
+    sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(ErrandryError, match="Upgrade first"):
         reopen()
 
 
+@pytest.mark.parametrize("ledgers", ["sqlite"], indirect=True)
 def test_a_file_that_is_no_database_is_named_and_left_alone(reopen, path):
     path.write_text("not a database " * 100)
     with pytest.raises(StorageError, match=r"ledger\.db"):
@@ -142,25 +163,25 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(reopen, path):
     assert path.read_text().startswith("not a database")
 
 
-def test_a_home_of_the_first_revision_opens_whole_with_its_use_of_models(ledger, reopen, path):
+def test_a_home_of_the_first_revision_opens_whole_with_its_use_of_models(ledger, reopen, sql):
     usage = Usage(input=700, output=30)
     ledger.record("t", e.Replied("m", 5, usage=usage, cost=Decimal("0.25")))
     before = ledger.store.listings(), ledger.store.used(0, time.time() + 1)
     for index in ("turns", "state", "busy"):
-        sql(path, f"DROP INDEX tasks_{index}")
+        sql(f"DROP INDEX tasks_{index}")
     for table in ("kept", "calls", "chats", "in_force"):
-        sql(path, f"DROP TABLE {table}")
-    sql(path, "ALTER TABLE tasks DROP COLUMN routine")
-    sql(path, "ALTER TABLE tasks DROP COLUMN parent")
-    sql(path, "UPDATE alembic_version SET version_num = '0001'")
+        sql(f"DROP TABLE {table}")
+    sql("ALTER TABLE tasks DROP COLUMN routine")
+    sql("ALTER TABLE tasks DROP COLUMN parent")
+    sql("UPDATE alembic_version SET version_num = '0001'")
 
     again = reopen()
     assert (again.store.listings(), again.store.used(0, time.time() + 1)) == before
     assert before[1] == [("", "m", 2, 700, 30, 250_000_000, 1)]
-    assert (again.task("t"), verify(path).faults) == (ledger.task("t"), [])
+    assert (again.task("t"), verify(ledger.store.database).faults) == (ledger.task("t"), [])
 
 
-def test_books_commit_with_a_task_drop_a_repeat_and_can_be_rebuilt(ledger, reopen, path):
+def test_books_commit_with_a_task_drop_a_repeat_and_can_be_rebuilt(ledger, reopen, sql):
     notice = Queued("n", "c", "news", body=Words("It fell."))
     made = r.Made("r", "c", body=r.Terms("schedule", "Stretch", Timing(Every(60, 0), "UTC")))
     with pytest.raises(Conflict):
@@ -172,8 +193,8 @@ def test_books_commit_with_a_task_drop_a_repeat_and_can_be_rebuilt(ledger, reope
     queued = ledger.notices.get("n")
     earlier = [ledger.notices.all(made_before=queued.made_at + late) for late in (0, 1)]
     assert earlier == [[], [queued]]
-    before = sql(path, "SELECT * FROM kept ORDER BY id")
-    sql(path, "DELETE FROM kept")
+    before = sql(_KEPT)
+    sql("DELETE FROM kept")
     reopen().rebuild_lists()
-    assert (len(before), sql(path, "SELECT * FROM kept ORDER BY id")) == (2, before)
-    assert verify(path).faults == []
+    assert (len(before), sql(_KEPT)) == (2, before)
+    assert verify(ledger.store.database).faults == []

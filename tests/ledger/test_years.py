@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import random
-import sqlite3
 from decimal import Decimal
 
 import pytest
@@ -47,7 +46,7 @@ class Counting(File):
 def reopen(tmp_path):
     with contextlib.ExitStack() as stack:
 
-        def reopen(kind=File):
+        def reopen(kind):
             stack.close()
             store = stack.enter_context(contextlib.closing(Store(kind(tmp_path / "ledger.db"))))
             return Ledger(store, itertools.count(1_800_000_000).__next__)
@@ -73,8 +72,10 @@ def any_event(dice):
     ])  # fmt: skip
 
 
-def test_a_start_finds_what_all_standing_events_fold_to_however_they_were_listed(reopen, tmp_path):
-    dice, whole, ledger = random.Random(9), Standing(), reopen()
+def test_a_start_finds_what_all_standing_events_fold_to_however_they_were_listed(
+    reopen, tmp_path, ledgers
+):
+    dice, whole, ledger = random.Random(9), Standing(), reopen(ledgers.at)
     for _ in range(40):
         events = [any_event(dice) for _ in range(dice.randrange(1, 25))]
         ledger.arrange(*events)
@@ -84,14 +85,13 @@ def test_a_start_finds_what_all_standing_events_fold_to_however_they_were_listed
         assert ledger.standing == whole
     ledger.arrange(a.SettingChanged("max_steps", "7"), a.SettingChanged("max_steps", "any"))
     listed = ledger.store.standing()
-    assert verify(tmp_path / "ledger.db").faults == []
+    assert verify(ledger.store.database).faults == []
 
-    with contextlib.closing(sqlite3.connect(tmp_path / "ledger.db")) as db:
-        db.executescript("DELETE FROM in_force")
-        ledger.rebuild_lists()
-        assert ledger.store.standing() == listed
-        db.executescript("DROP TABLE in_force; UPDATE alembic_version SET version_num = '0004'")
-    migrated = reopen()
+    ledgers.sql(path := tmp_path / "ledger.db", "DELETE FROM in_force")
+    ledger.rebuild_lists()
+    assert ledger.store.standing() == listed
+    ledgers.sql(path, "DROP TABLE in_force; UPDATE alembic_version SET version_num = '0004'")
+    migrated = reopen(ledgers.at)
     assert (migrated.store.standing(), migrated.standing.settings.max_steps) == (listed, 7)
 
 
@@ -133,8 +133,8 @@ def test_open_routines_and_a_chats_latest_tasks_are_found_without_reading_the_re
     ]
 
 
-def test_a_search_of_artifacts_reads_only_likely_titles_and_misses_none(reopen, tmp_path):
-    ledger, titles = reopen(), ["Straße", 'The "STRASSE" file', *["Garden"] * 20]
+def test_a_search_of_artifacts_reads_only_likely_titles_and_misses_none(reopen, tmp_path, ledgers):
+    ledger, titles = reopen(ledgers.at), ["Straße", 'The "STRASSE" file', *["Garden"] * 20]
     ledger.arrange(*(
         Published(str(key), 1, "markdown", "main", "t.1", "make", body=Edition(title, "file", 1))
         for key, title in enumerate(titles)

@@ -33,6 +33,7 @@ def reminder(messages):
 
 
 @pytest.mark.parametrize("shopped", [False, True])
+@pytest.mark.usefixtures("on_both")
 def test_dinner_for_six(alone, model, servers, shopped):
     site = servers(Site())
     site.pages["/satay"] = Response(RECIPE, headers={"content-type": "text/html"})

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sqlite3
 
 import pytest
 from hypothesis import given, settings
@@ -167,6 +166,7 @@ def test_the_agent_forgets_after_a_card_and_its_own_last_words_go_too(owner, mod
     assert traces(owner.home) == []
 
 
+@pytest.mark.usefixtures("on_both")
 def test_a_start_finishes_what_a_crash_cut_short_and_the_chain_still_shows_an_edit(alone, model):
     async def broken(memories, tasks):
         raise ErrandryError("The power is gone.")
@@ -181,11 +181,12 @@ def test_a_start_finishes_what_a_crash_cut_short_and_the_chain_still_shows_an_ed
             assert traces(alone.home)
         async with inproc.hosted(alone.env) as host:
             await host.operations.memories.forgetting.catch_up()
-            assert (traces(alone.home), verify(alone.home / "ledger.db").faults) == ([], [])
+            database = host.ledger.store.database
+            assert (traces(alone.home), verify(database).faults) == ([], [])
             host.ledger.rebuild_lists()
             assert host.ledger.memories.get(key).status == "forgotten"
-            with sqlite3.connect(alone.home / "ledger.db") as db:
-                db.execute("UPDATE events SET body = replace(body, 'Hello', 'Hullo')")
-            assert "the body of event 1 was changed" in verify(alone.home / "ledger.db").faults[0]
+            edit = "UPDATE events SET body = replace(body, 'Hello', 'Hullo')"
+            database.write(lambda db: db.exec_driver_sql(edit))
+            assert "the body of event 1 was changed" in verify(database).faults[0]
 
     asyncio.run(main())

@@ -92,8 +92,8 @@ def test_what_was_changed_or_removed_loses_it_from_its_past(owner):
     assert owner.api("GET", f"/memory?memory={key}")["text"] == "Note: nothing."
 
 
-def test_a_summary_goes_whole_unless_its_task_may_go_on_and_the_profile_is_named(tmp_path):
-    with contextlib.closing(Store(tmp_path / "ledger.db")) as store:
+def test_a_summary_goes_whole_unless_its_task_may_go_on_and_the_profile_is_named(tmp_path, ledgers):
+    with contextlib.closing(Store(ledgers.at(tmp_path / "ledger.db"))) as store:
         ledger = Ledger(store, time.time)
         ledger.arrange(m.Remembered("k", body=m.Fact("Quillon has gout.")), m.Placed("k", True))
         for ending in ("completed", "failed"):
@@ -101,7 +101,7 @@ def test_a_summary_goes_whole_unless_its_task_may_go_on_and_the_profile_is_named
             ledger.open(ending, opened, e.Compacted(1, 9, body="His toe hurts."), e.Ended(ending))
         done = asyncio.run(Forgetting(ledger, lambda _: False).forget(["k"]))
         summaries = [next(ledger.entries(task, 1)).event.body for task in ("completed", "failed")]
-        assert (summaries, verify(tmp_path / "ledger.db").faults) == ([None, "His toe hurts."], [])
+        assert (summaries, verify(store.database).faults) == ([None, "His toe hurts."], [])
         assert done.left[0].startswith("These were in the profile")
 
 

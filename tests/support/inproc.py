@@ -1,11 +1,13 @@
 """A host inside the test's own process, for tests that bring a clock, a resolver or a tool."""
 
 import contextlib
+import os
 import time
 
 from errandry.api import shapes
 from errandry.home import Home
 from errandry.host import open_host
+from tests.support.ledgers import URL, Ledgers
 
 
 class Clock:
@@ -18,8 +20,13 @@ class Clock:
 
 @contextlib.asynccontextmanager
 async def hosted(env, **options):
-    async with open_host(Home.find(env), env, daemon=True, tell=print, **options) as host:
-        yield host
+    """Its ledger is in PostgreSQL if `env` names one, as the fixture `on_both` has it do."""
+    home = Home.find(env)
+    ledgers = Ledgers(None if "database" in options else env.get(URL) or os.environ.get(URL))
+    with ledgers.lent(home.ledger) as database:
+        options = {"tell": print, "database": database, **options}
+        async with open_host(home, env, daemon=True, **options) as host:
+            yield host
 
 
 async def rest(host, task):

@@ -13,15 +13,16 @@ from errandry.core.limits import Budget
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 from errandry.recall.recall import Recall
+from tests.support.ledgers import Ledgers
 
 
 class Mind:
     """Each use opens the index afresh, as a command with no daemon does."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, ledgers):
         folder.mkdir(exist_ok=True)
         self.ledger, self.index = (
-            Ledger(Store(folder / "ledger.db"), time.time),
+            Ledger(Store(ledgers.at(folder / "ledger.db")), time.time),
             folder / "recall.db",
         )
 
@@ -59,7 +60,7 @@ class Mind:
 
 
 @contextlib.contextmanager
-def mind_in(folder):
-    mind = Mind(folder)
+def mind_in(folder, ledgers=None):
+    mind = Mind(folder, ledgers or Ledgers())
     with contextlib.closing(mind.ledger.store):
         yield mind

@@ -10,6 +10,7 @@ import msgspec
 import sqlalchemy as sa
 
 from errandry.ledger.chain import Row
+from errandry.ledger.portable import starting
 from errandry.ledger.schema import events, in_force
 
 STREAMS = (
@@ -63,5 +64,5 @@ def refill(db: sa.Connection) -> None:
     db.execute(in_force.delete())
     for prefix in STREAMS:
         query = sa.select(*(events.c[name] for name in Row._fields)).order_by(events.c.position)
-        found = db.execute(query.where(events.c.stream.between(prefix, prefix + "\U0010ffff")))
+        found = db.execute(query.where(starting(events.c.stream, prefix)))
         take(db, (Row(*row) for row in found))

@@ -46,6 +46,11 @@ class _Like(_Spelled):
     sqlite, postgresql = "({} LIKE {} ESCAPE '/')", "({} ILIKE {} ESCAPE '/')"
 
 
+def starting(column: sa.ColumnElement[str], prefix: str) -> sa.ColumnElement[bool]:
+    """As a range, which an index serves. PostgreSQL's BETWEEN takes no collated value."""
+    return (column >= prefix) & (column <= prefix + "\U0010ffff")
+
+
 def holding(json: sa.ColumnElement[str], text: str) -> sa.ColumnElement[Any]:
     """Whether the text stands in it. Only ASCII letters match in either case."""
     if "\0" in text:  # JSON has none, and SQLite would end the pattern there.

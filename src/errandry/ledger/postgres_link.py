@@ -13,7 +13,6 @@ from psycopg.adapt import Dumper, Loader
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import FloatBinaryDumper
 from sqlalchemy.dialects.postgresql import psycopg as _dialect  # noqa: F401  Loaded before a fork.
-from sqlalchemy.engine import BindTyping
 
 from errandry.core.errors import InvalidInput
 from errandry.ledger.database import REFUSED, StorageError, refusal
@@ -74,18 +73,19 @@ class Link:
             given = conninfo_to_dict(url)
         except (psycopg.Error, UnicodeError):  # It would quote the URL.
             raise InvalidInput(_BAD_URL) from None
-        where = [str(given.get(part, "")) for part in ("host", "port", "dbname")]
-        if any("@" in part for part in where) and not where[0].startswith("/"):
+        host, port, database = (str(given.get(part, "")) for part in ("host", "port", "dbname"))
+        if "@" in port + database + host * (host[:1] != "/"):  # They hold a part of the password.
             raise InvalidInput(_BAD_URL)
-        self._name = f"PostgreSQL (schema {schema} of {where[2] or 'the default database'}"
-        self._name += f" at {where[0]})" if where[0] else ")"
+        self._name = f"PostgreSQL (schema {schema} of {database or 'the default database'}"
+        self._name += f" at {host})" if host else ")"
         self._options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
         self._schema = schema
         self._engine = sa.create_engine(
             "postgresql+psycopg://", creator=self._connect, poolclass=sa.NullPool,
             isolation_level="AUTOCOMMIT", use_native_hstore=False, hide_parameters=True,
         )  # fmt: skip
-        self._engine.dialect.bind_typing = BindTyping.NONE  # A cast to INTEGER could overflow.
+        dialect = self._engine.dialect  # It would cast numbers to 32 bits, where SQLite takes 64.
+        dialect.colspecs = {**dialect.colspecs, sa.Integer: sa.Integer}
 
     def __str__(self) -> str:
         return self._name

@@ -12,7 +12,7 @@ from errandry.ledger.chain import Row
 from errandry.ledger.chat_list import ChatListing
 from errandry.ledger.database import Database
 from errandry.ledger.database import StorageError as StorageError
-from errandry.ledger.portable import ROWID, Bytes, holding
+from errandry.ledger.portable import ROWID, Bytes, holding, starting
 from errandry.ledger.schema import calls, chats, events, kept, leases, tasks
 from errandry.ledger.sqlite import database_at
 
@@ -166,7 +166,7 @@ class Store:
     def streams(self, prefix: str = "") -> list[str]:
         query = sa.select(events.c.stream).distinct().order_by(events.c.stream)
         if prefix:
-            query = query.where(events.c.stream.between(prefix, prefix + "\U0010ffff"))
+            query = query.where(starting(events.c.stream, prefix))
         return [row.stream for row in self._fetch(query)]
 
     def since(self, position: int) -> list[tuple[int, Row]]:

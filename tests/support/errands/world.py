@@ -11,9 +11,8 @@ from errandry.api import shapes
 from errandry.api.accounts.shapes import NewAccount
 from errandry.api.logins_shapes import NewLogin
 from errandry.home import Home
-from errandry.host import open_host
 from tests.support import mail
-from tests.support.inproc import Clock, settle
+from tests.support.inproc import Clock, hosted, settle
 from tests.support.office import ME, Office
 from tests.support.sites.webapp import Named, Tracker, data, query_of
 
@@ -92,7 +91,7 @@ class World:
     async def restart(self):
         await self._running.aclose()
         options = {"tell": self.log.lines.append, "clock": self.clock, "resolve": self._resolve}
-        opening = open_host(self.home, self.env, daemon=True, **options)
+        opening = hosted(self.env, **options)
         self.host = await self._running.enter_async_context(opening)
         self.operations = self.host.operations
 
