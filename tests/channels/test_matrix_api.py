@@ -75,6 +75,15 @@ def test_a_batch_that_cannot_be_read_whole_is_not_passed_over(servers):
     using(story)
 
 
+def test_a_poll_that_is_not_to_wait_asks_the_server_not_to_hold_it(servers):
+    site = servers(Site({f"{API}/v3/sync": Response('{"next_batch": "2"}')}))
+
+    @using
+    async def _(means):
+        assert await line_to(site, means).listen("1", wait=False) == ([], "2")
+        assert "timeout=0" in site.requests[0].path.split("&")
+
+
 def test_a_failed_login_does_not_show_the_password(servers):
     site = servers(Site())
     wanted = Address("matrix", site.url, "bot")
