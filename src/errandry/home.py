@@ -71,6 +71,11 @@ class Home:
         return self.path / "uploads"
 
     @property
+    def disk_use(self) -> Path:
+        """How much room a hosted home took when it was last measured."""
+        return self.path / "disk-use.json"
+
+    @property
     def recipients(self) -> Path:
         """The age keys that a backup is made for, unless others are named."""
         return self.path / "backup-recipients.txt"

@@ -33,6 +33,7 @@ from errandry.api.memory.operations import MemoryOperations
 from errandry.api.models import Models
 from errandry.api.notices import Notices
 from errandry.api.overview import Overview
+from errandry.api.quota import Rations
 from errandry.api.reading import Reading
 from errandry.api.registries import Registries
 from errandry.api.routes import Operations
@@ -44,6 +45,7 @@ from errandry.api.skills.operations import Skills
 from errandry.api.tasks import Tasks
 from errandry.api.usage import Usage
 from errandry.api.wallet import WalletOperations
+from errandry.cell.confines import Confines
 from errandry.cell.groups import Groups
 from errandry.cell.launch import Sandbox
 from errandry.cell.plan import code_folders
@@ -51,7 +53,7 @@ from errandry.channels.courier import Courier
 from errandry.channels.hub import Hub
 from errandry.channels.line import Means
 from errandry.core.errors import ErrandryError
-from errandry.core.tenancy import Tenancy
+from errandry.core.tenancy import OWNERS_ENV, Tenancy
 from errandry.core.tool import Tool
 from errandry.egress.client import Client
 from errandry.egress.dial import Dialer, Resolver, system_resolver
@@ -72,6 +74,7 @@ from errandry.engine.budgets import Budgets
 from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog
 from errandry.engine.connectors import Connectors
+from errandry.engine.disk import Disk
 from errandry.engine.dispatch import Dispatch
 from errandry.engine.driver import Driver
 from errandry.engine.editing import Editing
@@ -104,6 +107,7 @@ from errandry.engine.subtasks import Subtasks
 from errandry.engine.think import Thinking
 from errandry.engine.wallet.wallet import Wallet
 from errandry.home import Home
+from errandry.inference.lent import Lent
 from errandry.inference.thinker import Thinker
 from errandry.kits.shelf import Shelf
 from errandry.ledger.database import Database
@@ -112,6 +116,7 @@ from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
 from errandry.recall.recall import Recall
 from errandry.running import places
+from errandry.running.machine import is_own_address
 from errandry.sentinel.policy import Policy
 from errandry.vault.client import Vault
 
@@ -197,12 +202,21 @@ async def open_host(
         store.release_all()
         ledger = Ledger(store, clock)
         standing = ledger.standing
+        operators, confines, disk = env, None, None
+        if tenancy:
+            standing.confine(tenancy)
+            env, confines = OWNERS_ENV, Confines(home.path, tenancy.quota)
+            disk = Disk(home.path, home.disk_use, ledger, confines)
+            await stack.enter_async_context(disk.watching())
 
-        sandbox = stack.enter_context(contextlib.closing(Sandbox(home.path / "cell-etc", groups)))
+        sandbox = Sandbox(home.path / "cell-etc", groups, confines)
+        stack.callback(sandbox.close)
         vault = stack.enter_context(contextlib.closing(Vault(sandbox, home.vault, passphrase)))
-        client = stack.enter_context(contextlib.closing(Client(Dialer(env, resolve))))
+        client = stack.enter_context(contextlib.closing(Client(Dialer(operators, resolve))))
         outbound = Outbound(client, vault, standing, env)
-        thinker = Thinker(sandbox, outbound, standing, env, tell)
+        outbound.listens_at = is_own_address if tenancy else None
+        lent = Lent(operators, client, vault) if tenancy else None
+        thinker = Thinker(sandbox, outbound, standing, env, tell, lent)
         stack.callback(thinker.close)
 
         policy = policy_in(home.policy)
@@ -235,7 +249,7 @@ async def open_host(
 
         feed = Feed(ledger)
         probes = Catalog(_declared("PROBES"), standing.accounts)
-        routines, budgets = Routines(ledger, probes), Budgets(ledger)
+        routines, budgets = Routines(ledger, probes), Budgets(ledger, disk)
         recall = Recall(ledger, home.recall, sandbox, shelf, daemon)
         memories = Memories(ledger, Recalling(ledger, recall))
         effects = Effects(
@@ -266,7 +280,7 @@ async def open_host(
             delete_indexes(home.activity, home.recall)
 
         health = Health(home, ledger, sandbox, vault, thinker, outbound, policy, connectors, daemon)
-        tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare)
+        tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare, disk)
         cards = Cards(ledger, catalog, Editing(ledger, catalog, judge, folders, scrutiny))
         hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon, bool(tenancy))
         health.more_checks["channels"] = hub.health
@@ -300,7 +314,7 @@ async def open_host(
             goals=Goals(ledger, sandbox, catalog, routines, rounds),
             suggestions=Suggestions(ledger, routines, tasks),
             notices=Notices(ledger),
-            usage=Usage(ledger),
+            usage=Usage(ledger, Rations(ledger, budgets, disk) if disk else None),
             devices=Devices(ledger),
             overview=Overview(ledger, tasks),
             chats=Chats(ledger),
@@ -335,6 +349,7 @@ async def open_host(
         await stack.enter_async_context(wallet.running())
         await stack.enter_async_context(sessions.running())
         await stack.enter_async_context(driver.driving())
+        budgets.reconsider()
         await stack.enter_async_context(keeper.keeping())
         stack.enter_context(operations.suggestions.following())
         await stack.enter_async_context(hub.running())

@@ -14,7 +14,7 @@ from errandry.api.routes import Operations
 
 def create_api(operations: Operations) -> ASGIApp:
     """It trusts its caller, so it is served only behind the guard."""
-    routes = operations.routes()
+    routes, rations = operations.routes(), operations.usage.rations
 
     def openapi() -> dict[str, Any]:
         return document(routes)
@@ -27,7 +27,8 @@ def create_api(operations: Operations) -> ASGIApp:
             return json_reply({"status": "ready"})
         names = [one.name for one in faults]
         # A detail may name a path, a model's address or a line of the owner's policy.
-        why = ["`errandry doctor` says why."] if stranger else [one.detail for one in faults]
+        discreet = stranger or operations.setup.hosted
+        why = ["`errandry doctor` says why."] if discreet else [one.detail for one in faults]
         error = " ".join([f"Not ready: {', '.join(names)}.", *why])
         return json_reply({"status": "not ready", "failing": names, "error": error}, 503)
 
@@ -40,7 +41,8 @@ def create_api(operations: Operations) -> ASGIApp:
         ("GET", "/openapi.json", openapi),
         ("GET", "/api/openapi.json", openapi),
     ]
-    table = [
-        Route(path, endpoint(work), methods=[method]) for method, path, work in routes + others
-    ]
+    table = []
+    for method, path, work in routes + others:
+        answer = rations.guarding(method, path, endpoint(work)) if rations else endpoint(work)
+        table.append(Route(path, answer, methods=[method]))
     return Router(table, redirect_slashes=False, default=missing)

@@ -15,11 +15,14 @@ from starlette.types import Scope
 from errandry.api import shapes as s
 from errandry.api.faults import Refused, fault_in
 from errandry.api.feed import Sent
-from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound
+from errandry.core.errors import Conflict, ErrandryError, Full, InvalidInput, NotFound
 from errandry.ledger.store import StorageError
 
 MAX_JSON_BYTES = 2 << 20
-_STATUS: dict[type, int] = {InvalidInput: 400, NotFound: 404, Conflict: 409}
+_STATUS: dict[type, int] = {InvalidInput: 400, NotFound: 404, Conflict: 409, Full: 507}
+_TELL_THE_OPERATOR = (
+    "The host could not do it. This home is hosted: if that lasts, tell its operator."
+)
 _Position = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]
 
 log = logging.getLogger(__name__)
@@ -57,6 +60,10 @@ def endpoint(
 ) -> Callable[[Request], Awaitable[Response]]:
     name = getattr(function, "__qualname__", "a route")  # A path may hold the owner's words.
 
+    def failed(request: Request, why: str, status: int) -> Response:
+        """What is wrong with the machine may name its paths and addresses."""
+        return refuse(request, _TELL_THE_OPERATOR if request.scope.get("hosted") else why, status)
+
     async def answer(request: Request) -> Response:
         try:
             result = function(**await _arguments(function, request))
@@ -71,9 +78,10 @@ def endpoint(
             if error.retry_after:
                 response.headers["retry-after"] = str(error.retry_after)
             return response
+        except StorageError as error:
+            log.error("%s", error)
+            return failed(request, str(error), 503)
         except ErrandryError as error:
-            if isinstance(error, StorageError):
-                log.error("%s", error)
             return refuse(request, str(error), _STATUS.get(type(error), 503))
         except ClientDisconnect:
             return Response(status_code=400)
@@ -81,10 +89,10 @@ def endpoint(
             return problem("The host stopped before it was done.", 503)
         except OSError as error:
             log.error("The request for %s failed: %s", name, error)
-            return refuse(request, f"The host could not do it: {error}.", 503)
+            return failed(request, f"The host could not do it: {error}.", 503)
         except Exception:
             log.exception("The request for %s crashed", name)
-            return refuse(request, "Errandry itself failed. See errandry.log in its home.", 500)
+            return failed(request, "Errandry itself failed. See errandry.log in its home.", 500)
 
     return answer
 

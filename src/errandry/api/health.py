@@ -34,6 +34,8 @@ from errandry.sentinel.policy import Policy
 from errandry.vault.client import Vault
 
 _PROVEN_SECONDS = 300
+# A hosted owner gets these checks. Any other tells of the machine, which is the operator's.
+_THE_OWNERS = {"vault", "model", *HELPING, "accounts", "routines", "hooks", "channels", "recall"}
 
 
 @dataclass
@@ -80,6 +82,9 @@ class Health:
 
     async def set_monitor(self, body: s.NewValue) -> MonitorView:
         """Ping a URL now, and from then on while the daemon is ready. It is kept in the vault."""
+        self.ledger.standing.refuse_if_hosted(
+            "nothing runs to ping a monitor while it is idle", "The operator watches the service."
+        )
         await self.monitor.set(body.value)
         return await self.show_monitor()
 
@@ -135,6 +140,8 @@ class Health:
             "zone": partial(machine.zone, settings.zone, zone_of(settings)),
             **of_the_home(self.home),
         }
+        if self.ledger.standing.tenancy:
+            checks = {name: check for name, check in checks.items() if name in _THE_OWNERS}
         return await examine(checks) + [Finding("paused", True, PAUSED)] * settings.paused
 
     async def _cells_still_start(self) -> None:
@@ -184,7 +191,7 @@ class Health:
 
     async def _keyed_route(self, role: str = "main") -> Route:
         route = self.thinker.assigned(role) or await self.thinker.primary()
-        if route.url and route.hosted and not self.outbound.has_key(route.key_name):
+        if route.hosted and not route.lent and not self.outbound.has_key(route.key_name):
             raise ErrandryError(
                 f"{route.model} has no key. Run `errandry secrets set {route.key_name}`."
             )
@@ -194,6 +201,8 @@ class Health:
         if not (route := await self._keyed_route(role)).url:
             model = files.installed()
             return f"Embedded: {model.stem}." if model else "Embedded; downloaded on first use."
+        if route.lent:
+            return f"{route.model}, which the operator lends."
         await self.outbound.probe(route.url)
         return f"{route.model}, at {route.url}, which takes connections."
 

@@ -58,6 +58,7 @@ class ModelsView(Struct):
     """Each role's model is as chosen. `in_use` may differ from `main`, by the `overrides`.
 
     Unless one is `chosen` in either way, `in_use` is what Errandry found at hand, if it has looked.
+    In a hosted home it is `lent` by the operator, until the owner chooses a `main` of their own.
     """
 
     in_use: ChoiceView
@@ -69,6 +70,7 @@ class ModelsView(Struct):
     embedded: EmbeddedView
     subtask: ChoiceView
     summary: ChoiceView
+    lent: bool = False
 
 
 class OllamaView(Struct):

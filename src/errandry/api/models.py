@@ -11,6 +11,7 @@ from errandry.core.errors import Conflict, InvalidInput, NotFound
 from errandry.core.http import Url
 from errandry.egress.outbound import Key, Outbound
 from errandry.inference import choose
+from errandry.inference.lent import NO_EMBEDDED
 from errandry.inference.local import files
 from errandry.inference.providers import OWN_KEY, PROVIDERS, Route, route
 from errandry.inference.roles import SLOTS
@@ -60,10 +61,13 @@ class Models:
             m.EmbeddedView(state, detail, files.bytes_so_far() if state == "preparing" else 0),
             chosen["subtask"],
             chosen["summary"],
+            now.lent,
         )
 
     async def ollama(self) -> m.OllamaView:
         """The chat models of the Ollama on this machine, or at OLLAMA_HOST."""
+        if self._setup.hosted:
+            return m.OllamaView("", [])
         url = choose.ollama_url(self._env)
         return m.OllamaView(url, await choose.ollama_models(url, self._outbound))
 
@@ -110,6 +114,8 @@ class Models:
 
     def _spelled_out(self, role: m.Role, body: m.NewModel) -> tuple[str, str]:
         if body.provider == "local":
+            if self._setup.hosted:
+                raise Conflict(NO_EMBEDDED)
             if body.name or body.url or body.key:
                 raise InvalidInput("The embedded model takes no name, address or key.")
             return "local", ""
@@ -150,7 +156,7 @@ class Models:
         return same_server and (not to.key_name or spec.startswith(f"{to.model.provider}:"))
 
     async def _try(self, to: Route, key: Key | None) -> None:
-        if to.hosted and not self._outbound.has_key(to.key_name):
+        if to.hosted and not to.lent and not self._outbound.has_key(to.key_name):
             title = PROVIDERS[to.model.provider].title
             raise InvalidInput(f"{title} needs an API key. Make one in your account there.")
         await self._thinker.try_out(to, key)

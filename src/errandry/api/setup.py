@@ -15,15 +15,17 @@ from errandry.api import shapes as s
 from errandry.api.faults import reason
 from errandry.api.setting_words import stored_form
 from errandry.core import arrangements as a
-from errandry.core.errors import InvalidInput, NotFound
+from errandry.core.errors import Conflict, InvalidInput, NotFound
 from errandry.core.http import Url
 from errandry.core.notices import rationing
 from errandry.core.settings import Settings
 from errandry.core.standing import changed
+from errandry.core.tenancy import CAPPED, Tenancy, refusal
 from errandry.egress.client import HOP_HEADERS
 from errandry.egress.outbound import Outbound
 from errandry.engine.folders import NAME
 from errandry.engine.zone import zone_of
+from errandry.inference.lent import NO_EMBEDDED
 from errandry.inference.providers import route
 from errandry.ledger.ledger import Ledger
 from errandry.vault.client import Vault
@@ -41,6 +43,14 @@ class Setup:
     ) -> None:
         self._ledger, self._standing, self._vault = ledger, ledger.standing, vault
         self._outbound, self._forbidden = outbound, forbidden
+
+    @property
+    def hosted(self) -> bool:
+        return self._standing.tenancy is not None
+
+    def can_allow(self) -> bool:
+        """Whether there is any private address that `allow` would take."""
+        return not (tenancy := self._standing.tenancy) or bool(tenancy.reachable)
 
     def settings(self) -> Settings:
         """Show the settings."""
@@ -65,8 +75,8 @@ class Setup:
     def allow(self, body: s.NewAddress) -> list[str]:
         """Treat one private HOST:PORT as a public site."""
         url = _endpoint(body.address)
-        if refusal := self._outbound.guard(url.endpoint).refusal(url):
-            raise InvalidInput(f"{refusal} It can never be allowed.")
+        if why := self._outbound.guard(url.endpoint).refusal(url):
+            raise InvalidInput(why if self.hosted else f"{why} It can never be allowed.")
         self._ledger.arrange(a.AddressSet(url.endpoint, allowed=True))
         return self.addresses()
 
@@ -83,6 +93,7 @@ class Setup:
 
     async def share(self, body: s.NewShare) -> s.ShareView:
         """Share a folder, read-only or as an overlay whose changes are applied apart."""
+        self._standing.refuse_if_hosted("no folder can be shared", "Attach files to an errand.")
         typed = "" if "\0" in body.path else os.path.expanduser(body.path)
         if not os.path.isabs(typed) or not os.path.isdir(typed):
             raise InvalidInput(f"{body.path!r} is not the full path of a folder.")
@@ -140,6 +151,10 @@ class Setup:
 
     async def protect(self, body: s.NewValue) -> list[s.SecretView]:
         """Keep the vault's key under a passphrase, or with an empty one, in a private file."""
+        self._standing.refuse_if_hosted(
+            "its vault takes no passphrase, which nobody would be there to type",
+            "Keep what the operator must not see in a home on your own machine.",
+        )
         await self._vault.protect(body.value)
         return self.secrets()
 
@@ -148,6 +163,9 @@ class Setup:
         events = []
         for key, typed in values.items():
             new, event = _with(new, key, typed)
+            # A form sends all of its values, and a default may be above the quota.
+            if self._standing.tenancy and typed and getattr(new, key) != getattr(old, key):
+                _refuse_past(self._standing.tenancy, new, key)
             events.append(event)
         if values.keys() & set(rationing.SETTINGS):
             rationing.Ration.of(new, zone_of(new))
@@ -183,6 +201,16 @@ def _with(settings: Settings, key: str, value: str | None) -> tuple[Settings, a.
     if value and key.endswith("_url"):
         Url.parse(value)
     return new, a.SettingChanged(key, value)
+
+
+def _refuse_past(tenancy: Tenancy, settings: Settings, key: str) -> None:
+    value = getattr(settings, key)
+    if key in CAPPED and value > (most := getattr(tenancy.quota, key)):
+        raise Conflict(refusal(f"{key} is at most {most:,}", "Ask the operator for more."))
+    if key == "app_url" and value != tenancy.origin:
+        raise Conflict(refusal(f"its address is {tenancy.origin}", "Use that on every device."))
+    if key.endswith("model") and value == "local":
+        raise Conflict(NO_EMBEDDED)
 
 
 def _endpoint(text: str) -> Url:

@@ -22,6 +22,7 @@ from errandry.core.task import OPEN, State, task_of
 from errandry.core.tool import Action
 from errandry.core.transcript import FORGOTTEN
 from errandry.engine.catalog import Catalog, proposed
+from errandry.engine.disk import Disk
 from errandry.engine.driver import Driver
 from errandry.engine.folders import Folders
 from errandry.engine.pausing import is_paused
@@ -41,12 +42,15 @@ class Tasks:
         driver: Driver,
         uploads: Path,
         prepare: Callable[[], Awaitable[None]],
+        disk: Disk | None = None,
     ) -> None:
         self._ledger, self._catalog, self._folders = ledger, catalog, folders
         self._driver, self._uploads, self._prepare = driver, Uploads(uploads), prepare
+        self._disk = disk
 
     async def upload(self, name: str, content: AsyncIterator[bytes]) -> s.Upload:
         """Upload a file, to attach to a task within a day."""
+        content = self._disk.metered(content) if self._disk else content
         return await self._uploads.take(name, content, self._ledger.now())
 
     async def start(self, body: s.NewTask) -> s.TaskView:
@@ -138,7 +142,8 @@ class Tasks:
 
     def show(self, task: str) -> s.TaskView:
         """Show one task."""
-        ledger, folder = self._ledger, self._folders.of_task(task)
+        ledger = self._ledger
+        folder = Path("tasks", task) if ledger.standing.tenancy else self._folders.of_task(task)
         now, transcript = ledger.task(task), ledger.transcript(task)
         view = task_view(now, transcript, self._catalog, folder, is_paused(ledger))
         made = ((ledger.artifacts.get(key), number) for key, number in now.made.items())

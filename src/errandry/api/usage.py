@@ -8,7 +8,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from errandry.api import usage_shapes as s
-from errandry.core.errors import InvalidInput
+from errandry.api.quota import Rations
+from errandry.core.errors import Conflict, InvalidInput
 from errandry.engine.budgets import day_of
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
@@ -16,14 +17,26 @@ from errandry.ledger.store import Used
 
 
 class Usage:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, rations: Rations | None = None) -> None:
+        self._ledger, self.rations = ledger, rations
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
-        return [("GET", "/api/usage", self.report)]
+        return [("GET", "/api/usage", self.show), ("DELETE", "/api/usage/files", self.clear)]
+
+    async def show(self, days: int = 7) -> s.UsageReport:
+        """Sum the model calls of today and the days before it, and show the budget and quota."""
+        report = self.report(days)
+        report.quota = await self.rations.use() if self.rations else None
+        return report
+
+    async def clear(self, place: str) -> s.QuotaUse:
+        """Delete for good one of the folders that a hosted home's quota lists."""
+        if not self.rations:
+            raise Conflict("This home has no quota. Delete what you like in its `computer` folder.")
+        await self.rations.disk.clear(place)
+        return await self.rations.use()
 
     def report(self, days: int = 7) -> s.UsageReport:
-        """Sum the model calls of today and the days before it, and show the daily budget."""
         if not 1 <= days <= s.MAX_DAYS:
             raise InvalidInput(f"Ask for 1 to {s.MAX_DAYS} days.")
         settings = self._ledger.standing.settings

@@ -5,6 +5,9 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from errandry.api.shapes import Moment
+from errandry.core.tenancy import Quota
+
 MAX_DAYS = 366
 
 
@@ -33,6 +36,26 @@ class ModelUse(Use):
     model: str
 
 
+class Place(Struct):
+    """A folder that can be cleared: a task's, a lasting one, the toolbox or the uploads."""
+
+    name: str
+    disk_mb: Decimal
+
+
+class QuotaUse(Struct):
+    """A hosted home's `limits`, and its use of them. The day is UTC's, and lasts `until` then."""
+
+    limits: Quota
+    daily_steps: int
+    daily_spend: Decimal
+    until: Moment
+    cells: int
+    routines: int
+    disk_mb: Decimal
+    largest: list[Place]
+
+
 class UsageReport(Struct):
     """Days are the owner's, and today comes first. A `daily_steps` of 0 is no limit."""
 
@@ -43,3 +66,4 @@ class UsageReport(Struct):
     days: list[DayUse]
     routines: list[RoutineUse]
     models: list[ModelUse]
+    quota: QuotaUse | None = None

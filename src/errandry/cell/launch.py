@@ -11,12 +11,13 @@ import subprocess
 from pathlib import Path
 
 from errandry.cell import seccomp, spawner
+from errandry.cell.confines import Confines
 from errandry.cell.groups import Groups
 from errandry.cell.life import MAX_OUTPUT_BYTES as MAX_OUTPUT_BYTES
 from errandry.cell.life import Cell as Cell
 from errandry.cell.life import has_hung_up
 from errandry.cell.plan import PYTHON, Plan, command_line, prepare_etc
-from errandry.cell.trouble import SandboxError, explain
+from errandry.cell.trouble import explain, failure
 
 _SPARES, _SPARE_SECONDS = 4, 60
 
@@ -26,14 +27,18 @@ log = logging.getLogger(__name__)
 class Sandbox:
     """Makes cells. `folder` is for its own files, and becomes each cell's /etc."""
 
-    def __init__(self, folder: Path, groups: Groups | None = None) -> None:
-        self.etc, self.groups = folder, groups
+    def __init__(
+        self, folder: Path, groups: Groups | None = None, confines: Confines | None = None
+    ) -> None:
+        self.etc, self.groups, self.confines = folder, groups, confines
         self._as_root = os.geteuid() == 0
         self._spawner: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._spares: dict[Plan, Cell] = {}
 
-    def own(self, path: Path) -> Path:
-        """Make a folder, or take a file, that cells may write to."""
+    def own(self, path: Path, common: bool = False) -> Path:
+        """Make a folder, or take a file, that cells may write to. `common` is as for a mount."""
+        if self.confines and not common:
+            self.confines.refuse_outside(path)
         if not path.exists():
             path.mkdir(parents=True)
         elif path.is_dir() and ~(mode := path.stat().st_mode) & 0o700:
@@ -52,6 +57,9 @@ class Sandbox:
     def cell(self, plan: Plan, again: bool = False) -> Cell:
         """A fresh cell. With `again`, the next one like it is built while this one works."""
         self.mind_the_spawner()
+        if self.confines:  # It gets no spares, which would take places of its quota.
+            self.confines.admit(plan)
+            return self.confines.add(self._spawn(plan), plan)
         if (spare := self._spares.get(plan)) and not spare.is_waiting():
             log.warning("A spare cell had died, and is replaced.", extra={"crashed": "spare cell"})
             self._drop(plan, spare)
@@ -85,14 +93,14 @@ class Sandbox:
             self._spares.pop(plan).close()
 
     def _spawn(self, plan: Plan) -> Cell:
-        bwrap = shutil.which("bwrap")
+        bwrap, hosted = shutil.which("bwrap"), self.confines is not None
         if bwrap is None:
-            raise SandboxError(explain(None))
+            raise failure(explain(None), hosted)
         try:
             spawner_socket = self._start_spawner()
             group = self.groups.new(plan.tmp_mb) if self.groups else None
         except OSError as error:
-            raise SandboxError(f"No cell can be made: {error}. Run `errandry doctor`.") from None
+            raise failure(f"No cell can be made: {error}. Run `errandry doctor`.", hosted) from None
         argv, sources = command_line(bwrap, plan, self.etc, staged=self._as_root)
         order = marshal.dumps((argv, sources, group.door if group else ""))
         control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)

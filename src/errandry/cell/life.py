@@ -15,7 +15,7 @@ from pathlib import Path
 
 from errandry.cell import kernel, wire
 from errandry.cell.groups import Group
-from errandry.cell.trouble import SandboxError, explain
+from errandry.cell.trouble import explain, failure
 
 MAX_PROCESSES = 512
 MAX_FILE_BYTES = 16 << 30
@@ -61,6 +61,7 @@ class Cell:
         self.output = Output()
         self.out_of_memory = False
         self.landlock = 0
+        self.hosted, self.most_file_bytes = False, MAX_FILE_BYTES
         self.channel: socket.socket | None = None
         self.listener: socket.socket | None = None
         self._loop = asyncio.get_running_loop()
@@ -77,6 +78,9 @@ class Cell:
         """Whether a cell that has had no order is still alive."""
         return not has_hung_up(self._control)
 
+    def is_over(self) -> bool:
+        return self._ended.done() or self._control.fileno() < 0
+
     async def run(
         self,
         argv: Sequence[str],
@@ -88,7 +92,7 @@ class Cell:
         """With `channel`, the program gets its end of `self.channel` as that descriptor."""
         limits = [
             (resource.RLIMIT_NPROC, processes),
-            (resource.RLIMIT_FSIZE, MAX_FILE_BYTES),
+            (resource.RLIMIT_FSIZE, self.most_file_bytes),
             (resource.RLIMIT_CORE, 0),
             *([(resource.RLIMIT_DATA, memory_mb << 20)] if memory_mb else []),
         ]
@@ -102,7 +106,7 @@ class Cell:
         except BaseException as error:
             self.close()
             if isinstance(error, OSError):
-                raise SandboxError(explain(self.output.text() or repr(error))) from None
+                raise failure(explain(self.output.text() or repr(error)), self.hosted) from None
             raise
 
     async def wait(self) -> int | None:

@@ -27,12 +27,16 @@ _MOUNT_OVERLAYS = (
 
 @dataclass(frozen=True)
 class Mount:
-    """With `changes`, it is an overlay: writes land in `changes`/upper, and never in `source`."""
+    """With `changes`, it is an overlay: writes land in `changes`/upper, and never in `source`.
+
+    One that is `common` to all homes, such as a kit, is a part of the installation.
+    """
 
     source: Path
     target: str
     writable: bool = False
     changes: Path | None = None
+    common: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Plan:
     """`ours` adds Errandry's code and libraries. `foreign` says that a mount is not Errandry's.
 
     `nesting` lets the program build a sandbox of its own inside the cell, as Chromium does.
+    A `vital` cell is made even if a hosted home has all that its quota allows.
     """
 
     mounts: tuple[Mount, ...] = ()
@@ -49,6 +54,7 @@ class Plan:
     foreign: bool = False
     tmp_mb: int = 512
     nesting: bool = False
+    vital: bool = False
 
 
 @cache

@@ -1,5 +1,6 @@
 """Why the sandbox will not start, and how to put it right."""
 
+import logging
 from pathlib import Path
 
 from errandry.core.errors import ErrandryError
@@ -23,9 +24,19 @@ _SWITCHES = (
     ("user/max_user_namespaces", "0", "Run: sudo sysctl user.max_user_namespaces=16384"),
 )
 
+log = logging.getLogger(__name__)
+
 
 class SandboxError(ErrandryError):
     """No cell could be made. Errandry never runs the work on the host instead."""
+
+
+def failure(why: str, hosted: bool) -> SandboxError:
+    """A hosted owner can mend nothing of the machine, and learns nothing of it."""
+    if not hosted:
+        return SandboxError(why)
+    log.error("%s", why)
+    return SandboxError("The sandbox did not start. This home is hosted: tell its operator.")
 
 
 def explain(output: str | None, sysctl: Path = Path("/proc/sys")) -> str:

@@ -17,6 +17,10 @@ class Conflict(ErrandryError):
     """A request that does not fit the present state."""
 
 
+class Full(Conflict):
+    """A request that a hosted home has no room for."""
+
+
 class ToolError(ErrandryError):
     """A call failed and is known to have changed nothing outside. The model reads the message."""
 

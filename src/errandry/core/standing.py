@@ -8,10 +8,12 @@ import msgspec
 
 from errandry.core import arrangements as a
 from errandry.core.accounts import Account
+from errandry.core.errors import Conflict
 from errandry.core.grants import Grant, Lasts
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.settings import Settings
 from errandry.core.statements import Answers
+from errandry.core.tenancy import Tenancy, refusal
 from errandry.core.wallet import Holding
 
 
@@ -30,6 +32,15 @@ class Standing:
     lapsed: dict[str, str] = field(default_factory=dict)  # account -> why its login was refused
     cursors: dict[str, str] = field(default_factory=dict)
     layouts: dict[str, Answers] = field(default_factory=dict)
+    tenancy: Tenancy | None = None
+
+    def confine(self, tenancy: Tenancy) -> None:
+        """Set aside what a hosted owner cannot have, though their ledger may say that they do."""
+        self.tenancy, self.settings, self.shares = tenancy, tenancy.in_force(self.settings), {}
+
+    def refuse_if_hosted(self, what: str, advice: str) -> None:
+        if self.tenancy:
+            raise Conflict(refusal(what, advice))
 
     def grants_within(self, *names: str) -> list[Grant]:
         """Those that last as long as one of these tasks, routines or goals."""
@@ -90,6 +101,8 @@ class Standing:
                 self.cursors[event.account] = event.body or ""
             case _:
                 assert_never(event)
+        if self.tenancy:
+            self.confine(self.tenancy)
 
 
 def changed(settings: Settings, key: str, value: str | None) -> Settings:

@@ -1,9 +1,22 @@
 """The terms on which an operator hosts an owner. A home on its owner's own machine has none."""
 
 from decimal import Decimal
+from types import MappingProxyType
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from errandry.core.settings import Settings
+
+# All that the owner's parts of a host get in place of the operator's environment.
+OWNERS_ENV = MappingProxyType({"PATH": "/usr/local/bin:/usr/bin:/bin"})
+CAPPED = ("daily_steps", "daily_spend", "command_memory_mb")
+_MODELS = ("model", "fallback_model", "subtask_model", "summary_model")
+
+
+def refusal(what: str, advice: str) -> str:
+    return f"This home is hosted, so {what}. {advice}"
 
 
 class Quota(Struct, frozen=True):
@@ -36,3 +49,9 @@ class Tenancy(Struct, frozen=True):
     quota: Quota = Quota()
     reachable: frozenset[str] = frozenset()
     contested: bool = False
+
+    def in_force(self, settings: Settings) -> Settings:
+        """The daily quota is not among these: it has a day of its own, which no zone moves."""
+        memory = min(settings.command_memory_mb, self.quota.command_memory_mb)
+        embedded = {key: "" for key in _MODELS if getattr(settings, key).strip() == "local"}
+        return replace(settings, app_url=self.origin, command_memory_mb=memory, **embedded)

@@ -82,13 +82,13 @@ class Dialer:
     async def _dial(self, url: Url, guard: Guard, loopback_only: bool, tunnel: bool) -> Wire:
         if refusal := guard.refusal(url):
             raise Refused(refusal)
-        proxy = self._proxy_for(url)
+        proxy, hosted = self._proxy_for(url), guard.opened is not None
         try:
             found = [url.host] if address_of(url.host) else await self._resolve(url.host, url.port)
         except OSError:
             # Behind a proxy, often only the proxy can resolve. Without TLS to prove who answers,
             # that would let any name lead inward.
-            if not proxy or (url.scheme == "http" and url.endpoint not in guard.allowed):
+            if not proxy or hosted or (url.scheme == "http" and url.endpoint not in guard.allowed):
                 raise
             found = []
 
@@ -101,8 +101,17 @@ class Dialer:
             raise Refused(f"A secret goes to {url.authority} only over https.")
 
         if proxy and all(is_public(address) for address in parsed):
+            if hosted:
+                return await self._through_the_operators(proxy, url, passed[0])
             return await self._through(proxy, url, passed, tunnel)
         return await _direct(passed, url.port)
+
+    async def _through_the_operators(self, proxy: str, url: Url, address: str) -> Wire:
+        """It is never given a name, which the owner could point inward once it was checked."""
+        try:
+            return await self._through(proxy, Url(url.scheme, address, url.port, ""), [], True)
+        except OSError:  # Its text would say where the proxy is.
+            raise NotSent(f"Cannot reach {url.authority}: the operator's proxy failed.") from None
 
     def _proxy_for(self, url: Url) -> str:
         proxy = self._env.get(f"{url.scheme}_proxy", "")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from errandry.core.http import Url
+from errandry.core.tenancy import refusal
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -39,12 +40,15 @@ def is_public(address: Address) -> bool:
 class Guard:
     """`allowed` holds the HOST:PORT pairs that the owner treats as public sites.
 
-    `listens_at` says at which addresses beyond loopback `own_ports` are Errandry's.
+    `listens_at` says at which addresses beyond loopback `own_ports` are Errandry's. In a hosted
+    home those addresses are private as a whole, and only what the operator has `opened` can be
+    allowed.
     """
 
     allowed: Collection[str]
     own_ports: Collection[int]
     listens_at: Callable[[str], bool] | None = None
+    opened: Collection[str] | None = None
 
     def refusal(self, url: Url, resolved: str = "") -> str:
         """Why `url` may not be reached, at the address `resolved` if that is known yet."""
@@ -55,13 +59,16 @@ class Guard:
         elif url.port in self.own_ports and self._is_own(address):
             return f"{url.endpoint} is Errandry's own port."
         else:
-            public = is_public(address)
+            public = is_public(address) and (self.opened is None or not self._is_own(address))
 
         names = {url.endpoint}
         if address:
             names.add(Url(url.scheme, str(address), url.port, "").endpoint)
         if str(address) in ("127.0.0.1", "::1"):
             names.add(f"localhost:{url.port}")
+        if not public and self.opened is not None and names.isdisjoint(self.opened):
+            what = f"{url.endpoint}, a private or local address, cannot be reached"
+            return refusal(what, "Use a public one, or ask the operator to open this one.")
         if public or any(name in self.allowed for name in names):
             return ""
         advice = f"The owner can allow it with `errandry network allow {url.endpoint}`."

@@ -39,7 +39,9 @@ class Outbound:
         self.listens_at: Callable[[str], bool] | None = None
 
     def guard(self, *also: str) -> Guard:
-        return Guard(frozenset({*self._standing.addresses, *also}), self.own_ports, self.listens_at)
+        allowed, tenancy = frozenset({*self._standing.addresses, *also}), self._standing.tenancy
+        opened = tenancy.reachable if tenancy else None
+        return Guard(allowed, self.own_ports, self.listens_at, opened)
 
     def has_key(self, name: str) -> bool:
         stored = self._standing.secrets.get(name)

@@ -43,7 +43,7 @@ class Engine:
         self._ledger, self._thinking, self._dispatch = ledger, thinking, dispatch
         self.effects, self._recovery, self._folders = effects, recovery, folders
         self._budgets, self._subtasks, self._at_the_model = budgets, subtasks, 0
-        self._hooking = hooking
+        self._hooking, self._at_once = hooking, budgets.at_once(MODEL_CALLS_AT_ONCE)
         self._in_line: dict[str, None] = {}
 
     async def advance(self, task_id: str) -> bool:
@@ -53,7 +53,7 @@ class Engine:
             self._subtasks.follow(task_id)
             return await self._step(self._ledger.task(task_id))
         finally:
-            if self._in_line and self._at_the_model < MODEL_CALLS_AT_ONCE:
+            if self._in_line and self._at_the_model < self._at_once:
                 self._ledger.announce(next(iter(self._in_line)))
 
     async def _step(self, task: Task) -> bool:
@@ -97,7 +97,7 @@ class Engine:
                 await self.end(task_id, "failed", _CIRCLES)
             else:
                 record(task_id, e.Noted(warning=True, body=_WARNING))
-        elif self._at_the_model >= MODEL_CALLS_AT_ONCE:
+        elif self._at_the_model >= self._at_once:
             self._in_line[task_id] = None
             return False
         elif problem := await self._think(task_id):

@@ -1,4 +1,4 @@
-"""What all tasks, and the runs of each routine, may use in one of the owner's days."""
+"""What all tasks, and the runs of each routine, may use in a day."""
 
 import contextlib
 import datetime as dt
@@ -12,14 +12,17 @@ from errandry.core import events as e
 from errandry.core.notices.notice import Handling, Queued, Topic, Words, notice_id
 from errandry.core.routines import events as r
 from errandry.core.task import State, Task
+from errandry.core.tenancy import refusal
 from errandry.core.timing import instant_of
 from errandry.core.transcript import Transcript
+from errandry.engine.disk import Disk
 from errandry.engine.routines import telling
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
-_ALL = "*"
-_SHORT_WAIT = 30
+_ALL, _QUOTA = "*", "(quota)"
+_SHORT_WAIT, _WAIT_FOR_ROOM, _DAY = 30, 3600, 86400
+_PAST_MIDNIGHT = 1  # The second that tells a wait for the quota from one for a budget.
 
 
 def day_of(day: dt.date, zone: ZoneInfo) -> tuple[int, int]:
@@ -29,10 +32,18 @@ def day_of(day: dt.date, zone: ZoneInfo) -> tuple[int, int]:
 
 
 class Budgets:
-    """The day's sums are read once, and then kept up."""
+    """The day's sums are read once, and then kept up.
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._day = ledger, (0, 0)
+    A hosted home has a `disk` and a quota too. The quota's day is UTC's, or each change of zone
+    would begin a new one.
+    """
+
+    def __init__(self, ledger: Ledger, disk: Disk | None = None) -> None:
+        self._ledger, self._day, self._disk = ledger, (0, 0), disk
+        self._quota = ledger.standing.tenancy.quota if ledger.standing.tenancy else None
+        self._quota_until = 0
+        if disk:
+            disk.on_room = self._wake
         self._steps, self._under_way = Counter[str](), Counter[str]()
         self._spent: dict[str, Decimal] = {}
 
@@ -41,19 +52,14 @@ class Budgets:
         self._read_the_day()
         settings, until = self._ledger.standing.settings, self._day[1]
         routine = self._ledger.routines.get(task.routine) if task.routine else None
-        if used := self._used_up(_ALL, settings.daily_steps, settings.daily_spend):
+        if past := self._past_the_quota():
+            why, until = past
+            notice = _telling(task, notice_id("quota", why, self._quota_until), why)
+        elif used := self._used_up(_ALL, settings.daily_steps, settings.daily_spend):
             why = f"Today's budget is used up: {used[1]}. Work goes on tomorrow, or after"
             why += f" `errandry config set {used[0]} MORE`."
             cause = notice_id("budget", until, settings.daily_steps, settings.daily_spend)
-            notice = Queued(cause, task.chat, "trouble", body=Words(why))
-            if task.channel:  # The owner is waiting there for an answer.
-                handling, key = (
-                    Handling(channel=task.channel, awaited=True),
-                    notice_id(cause, task.root),
-                )
-                notice = Queued(
-                    key, task.chat, "reply", task.root, body=Words(why), handling=handling
-                )
+            notice = _telling(task, cause, why)
         elif routine and (
             used := self._used_up(routine.id, routine.terms.daily_steps, routine.terms.daily_spend)
         ):
@@ -63,8 +69,10 @@ class Budgets:
             why = f"The {routine.name} {said}"
             topic: Topic = "aside" if routine.terms.quiet else "trouble"
             notice = telling.about(routine, topic, said, cause=(until, used))
-        elif self._all_taken(_ALL, settings.daily_steps) or (
-            routine and self._all_taken(routine.id, routine.terms.daily_steps)
+        elif (
+            self._all_taken(_ALL, settings.daily_steps)
+            or (routine and self._all_taken(routine.id, routine.terms.daily_steps))
+            or (self._quota and self._all_taken(_QUOTA, self._quota.daily_steps))
         ):
             why = "Other tasks are making the last model calls of today's budget."
             self._ledger.record(task.id, e.Postponed(self._ledger.now() + _SHORT_WAIT, why))
@@ -74,9 +82,27 @@ class Budgets:
         self._ledger.record(task.id, e.Postponed(until, why), also=[notice])
         return True
 
+    def at_once(self, most: int) -> int:
+        """How many tasks may be at the model, of the `most` that the engine takes."""
+        return min(most, self._quota.tasks_at_once) if self._quota else most
+
+    def of_the_quota(self) -> tuple[int, Decimal, int]:
+        """The steps and the dollars that count towards it, and until when they do."""
+        self._read_the_day()
+        return self._steps[_QUOTA], self._spent.get(_QUOTA, Decimal(0)), self._quota_until
+
+    def reconsider(self) -> None:
+        """The operator may have raised the quota since tasks were told to wait for it."""
+        waiting = self._ledger.store.listings(state=State.WAITING.value) if self._quota else ()
+        for listing in waiting:
+            if listing.wake_at == (self._ledger.now() // _DAY + 1) * _DAY + _PAST_MIDNIGHT:
+                self._read_the_day()
+                if not self._past_the_quota() and self._ledger.task(listing.id).postponed:
+                    self._ledger.record(listing.id, e.Woke())
+
     @contextlib.contextmanager
     def calling(self, task: Task) -> Iterator[None]:
-        keys = Counter(filter(None, (_ALL, task.routine)))
+        keys = Counter(filter(None, (_ALL, _QUOTA, task.routine)))
         self._under_way += keys
         try:
             yield
@@ -86,7 +112,7 @@ class Budgets:
     def follow(self, task: Task, _: Transcript, events: Sequence[e.TaskEvent]) -> list[SideEvent]:
         for event in events:
             if e.is_model_call(event):
-                self._count(task.routine, 1, event.cost or Decimal(0))
+                self._count((_ALL, _QUOTA, task.routine), 1, event.cost or Decimal(0))
         return []
 
     def observe(self, event: SideEvent) -> None:
@@ -94,25 +120,40 @@ class Budgets:
         setting = event.key if isinstance(event, a.SettingChanged) else ""
         if setting in ("daily_steps", "daily_spend", "zone") or isinstance(event, r.Changed):
             self._day = (0, 0)
-            for listing in self._ledger.store.listings(state=State.WAITING.value):
-                concerned = setting or (
-                    isinstance(event, r.Changed) and event.id == listing.routine
-                )
-                if concerned and self._ledger.task(listing.id).postponed:
-                    self._ledger.record(listing.id, e.Woke())
+            self._wake(event.id if isinstance(event, r.Changed) else "")
+
+    def _wake(self, routine: str = "") -> None:
+        for listing in self._ledger.store.listings(state=State.WAITING.value):
+            if routine in ("", listing.routine) and self._ledger.task(listing.id).postponed:
+                self._ledger.record(listing.id, e.Woke())
+
+    def _past_the_quota(self) -> tuple[str, int] | None:
+        """Why no model is asked now, and until when."""
+        if self._disk and self._disk.is_full():
+            return self._disk.refusal, int(self._ledger.now()) + _WAIT_FOR_ROOM
+        quota = self._quota
+        if quota and (used := self._used_up(_QUOTA, quota.daily_steps, quota.daily_spend)):
+            advice = "Work goes on at midnight UTC, or when the operator raises the quota."
+            why = refusal(f"it gets {used[1]} a day, now used up", advice)
+            return why, self._quota_until + _PAST_MIDNIGHT
+        return None
 
     def _read_the_day(self) -> None:
         now = self._ledger.now()
-        if not self._day[0] <= now < self._day[1]:
+        quota_until = int(now // _DAY + 1) * _DAY if self._quota else 0
+        if not self._day[0] <= now < self._day[1] or quota_until != self._quota_until:
             zone = ZoneInfo(zone_of(self._ledger.standing.settings))
             day = day_of(dt.datetime.fromtimestamp(now, zone).date(), zone)
-            sums = self._ledger.store.used(*day)
-            self._day, self._steps, self._spent = day, Counter(), {}
-            for used in sums:
-                self._count(used.routine, used.calls, Decimal(used.nanodollars).scaleb(-9))
+            sums = [((_ALL, used.routine), used) for used in self._ledger.store.used(*day)]
+            if self._quota:
+                in_utc = self._ledger.store.used(quota_until - _DAY, quota_until)
+                sums += [((_QUOTA, ""), used) for used in in_utc]
+            self._day, self._quota_until, self._steps, self._spent = day, quota_until, Counter(), {}
+            for keys, used in sums:
+                self._count(keys, used.calls, Decimal(used.nanodollars).scaleb(-9))
 
-    def _count(self, routine: str, steps: int, spent: Decimal) -> None:
-        for key in filter(None, (_ALL, routine)):
+    def _count(self, keys: Sequence[str], steps: int, spent: Decimal) -> None:
+        for key in filter(None, keys):
             self._steps[key] += steps
             self._spent[key] = self._spent.get(key, 0) + spent
 
@@ -125,3 +166,11 @@ class Budgets:
             return "daily_steps", f"{steps:,} model call{'s' * (steps != 1)}"
         spent = self._spent.get(key, 0)
         return ("daily_spend", f"${spend:.2f}") if spent and spent >= spend else None
+
+
+def _telling(task: Task, cause: str, why: str) -> Queued:
+    if not task.channel:
+        return Queued(cause, task.chat, "trouble", body=Words(why))
+    # The owner is waiting there for an answer.
+    handling, key = Handling(channel=task.channel, awaited=True), notice_id(cause, task.root)
+    return Queued(key, task.chat, "reply", task.root, body=Words(why), handling=handling)

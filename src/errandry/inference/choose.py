@@ -23,6 +23,7 @@ class Choice:
     spec: str
     url: str = ""
     why: str = ""
+    lent: bool = False
 
 
 class _OllamaModel(msgspec.Struct):
@@ -40,11 +41,15 @@ def named(env: Mapping[str, str], settings: Settings) -> Choice | None:
     return Choice(settings.model, url or settings.model_url) if settings.model else None
 
 
-async def at_hand(env: Mapping[str, str], outbound: Outbound) -> Choice:
+def by_key(outbound: Outbound) -> Choice | None:
     for prefix, provider in PROVIDERS.items():
         if provider.key_name and outbound.has_key(provider.key_name):
             spec = f"{prefix}:{provider.default_model}"
             return Choice(spec, why=f"Using {spec}, since {provider.key_name} is set.")
+    return None
+
+
+async def on_this_machine(env: Mapping[str, str], outbound: Outbound) -> Choice:
     url = ollama_url(env)
     if names := await ollama_models(url, outbound):
         spec = f"ollama:{names[0]}"

@@ -76,6 +76,7 @@ class Route:
     """How to reach a model. `url` is a base without a trailing slash, and empty for `local`.
 
     `hosted` says that this is the provider's own service: it needs a key, and list prices apply.
+    One that is `lent` is the operator's, for an owner whom they host.
     """
 
     model: Model
@@ -85,6 +86,7 @@ class Route:
     key_prefix: str = "Bearer "
     headers: tuple[tuple[str, str], ...] = ()
     hosted: bool = False
+    lent: bool = False
 
 
 class Rates(Struct, frozen=True):
@@ -97,12 +99,13 @@ class Rates(Struct, frozen=True):
 
     def cost(self, usage: Usage) -> Decimal:
         fresh = max(usage.input - usage.cache_read - usage.cache_write, 0)
-        return (
+        whole = (
             fresh * self.input
             + usage.output * self.output
             + usage.cache_read * self.cache_read
             + usage.cache_write * self.cache_write
-        ) / 1_000_000
+        )
+        return max(whole, Decimal(0)) / 1_000_000  # A server's counts must not pay a budget back.
 
 
 @lru_cache(maxsize=8)

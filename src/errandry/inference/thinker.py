@@ -16,8 +16,9 @@ from msgspec.structs import replace
 
 from errandry.cell.launch import Sandbox
 from errandry.cell.peer import Call, CellLost, Peer, Role
+from errandry.cell.plan import Plan
 from errandry.core.conversation import Failure, Inference, Model, Prompt, Reply, Said
-from errandry.core.errors import ErrandryError, InvalidInput
+from errandry.core.errors import Conflict, ErrandryError, InvalidInput
 from errandry.core.http import HttpRequest, Url, header
 from errandry.core.standing import Standing
 from errandry.egress.client import retry_after
@@ -25,6 +26,7 @@ from errandry.egress.guard import address_of
 from errandry.egress.outbound import Key, Outbound
 from errandry.inference import choose, roles
 from errandry.inference.embedded import Embedded
+from errandry.inference.lent import NO_MODEL, Lent, discreet
 from errandry.inference.providers import Rates, Route, route
 
 SILENCE_SECONDS, CALL_SECONDS, TRIAL_SECONDS = 300, 1800, 90
@@ -52,37 +54,43 @@ class Thinker:
         standing: Standing,
         env: Mapping[str, str],
         tell: Callable[[str], None],
+        lent: Lent | None = None,
     ) -> None:
+        """Only a hosted home has `lent`."""
         self._sandbox, self._outbound, self._standing = sandbox, outbound, standing
-        self._env, self._tell = env, tell
-        self.agent = Peer(sandbox, _AGENT)
+        self._env, self._tell, self._lent = env, tell, lent
+        self.agent = Peer(sandbox, _AGENT, Plan(vital=True))
         self.embedded = Embedded(sandbox, env, tell)
         self._picked: choose.Choice | None = None
         self._resting: dict[Route, float] = {}
         self._rates: dict[Model, Rates | None] = {}
 
     def is_chosen(self) -> bool:
-        return choose.named(self._env, self._standing.settings) is not None
+        return self._named() is not None
 
     def choice(self) -> choose.Choice | None:
-        """The owner's, or else the one that an errand has had to make."""
-        return choose.named(self._env, self._standing.settings) or self._picked
+        """The owner's or the operator's, or else the one that an errand has had to make."""
+        return self._named() or self._picked
 
     async def primary(self) -> Route:
         """Raises InvalidInput if the owner's choice makes no sense."""
         if (choice := self.choice()) is None:
-            choice = self._picked = await choose.at_hand(self._env, self._outbound)
+            if (choice := choose.by_key(self._outbound)) is None and self._lent:
+                raise Conflict(NO_MODEL)
+            choice = choice or await choose.on_this_machine(self._env, self._outbound)
+            self._picked = choice
             self._tell(choice.why)
-        return route(choice.spec, choice.url, self._standing.settings)
+        return self._route(choice)
 
     def assigned(self, role: str) -> Route | None:
         """The model that is named for a role, or the main one if Errandry has picked that."""
         settings = self._standing.settings
         if role == "main":
-            return route(choice.spec, choice.url, settings) if (choice := self.choice()) else None
+            return self._route(choice) if (choice := self.choice()) else None
         to = roles.assigned(role, settings)
         if to and role in roles.HELPING and (main := self.assigned("main")):
-            return main if (str(main.model), main.url) == (str(to.model), to.url) else to
+            same = (str(main.model), main.url) == (str(to.model), to.url)
+            return main if same and not main.lent else to
         return to
 
     async def routes(self, in_subtask: bool) -> list[Route]:
@@ -104,8 +112,15 @@ class Thinker:
         return max(1500, min(16_000, window * 3 // 10))
 
     async def think(self, to: Route, prompt: Prompt, say: Callable[[str], None]) -> Reply | Failure:
-        if to.hosted and not self._outbound.has_key(to.key_name):
-            advice = f"Set {to.key_name}, or run `errandry secrets set {to.key_name}`."
+        reply = await self._think(to, prompt, say)
+        return discreet(reply) if to.lent and isinstance(reply, Failure) else reply
+
+    async def _think(
+        self, to: Route, prompt: Prompt, say: Callable[[str], None]
+    ) -> Reply | Failure:
+        if to.hosted and not self._way_to(to).has_key(to.key_name):
+            advice = "Run" if self._lent else f"Set {to.key_name}, or run"
+            advice += f" `errandry secrets set {to.key_name}`."
             return Failure(f"There is no key for it. {advice}", passing=False)
         try:
             way = self._key_of(to) if to.url else await self.embedded.server()
@@ -123,6 +138,8 @@ class Thinker:
 
     async def try_out(self, to: Route, key: Key | None) -> None:
         """Raise unless a server's model answers a few words, which hold nothing of the owner's."""
+        if to.lent:  # No budget counts a trial.
+            raise Conflict("This is the model that the operator lends. Give it an errand.")
         prompt = Prompt(to.model, "", (), (), [Said("Reply with the one word OK.")])
         try:
             async with asyncio.timeout(TRIAL_SECONDS):
@@ -139,18 +156,18 @@ class Thinker:
             return None
         if to.hosted:
             return Key(to.key_name, to.key_header, to.key_prefix)
-        if self._outbound.has_key(own := roles.SLOTS[role].own_key):
+        if self._way_to(to).has_key(own := roles.SLOTS[role].own_key):
             return Key(own, to.key_header, to.key_prefix, in_clear=True)
         if role != "main":
             return self.shared_key(to, role)
-        if self._outbound.has_key(to.key_name) and _cannot_be_overheard(Url.parse(to.url)):
+        if self._way_to(to).has_key(to.key_name) and _cannot_be_overheard(Url.parse(to.url)):
             return Key(to.key_name, to.key_header, to.key_prefix)
         return None
 
     def shared_key(self, to: Route, role: str) -> Key | None:
         """A helping model at the very address of the main one gets the same key."""
         main = self.assigned("main") if role in roles.HELPING else None
-        if main and (main.url, main.model.dialect) == (to.url, to.model.dialect):
+        if main and not main.lent and (main.url, main.model.dialect) == (to.url, to.model.dialect):
             return self.key_for(main, "main")
         return None
 
@@ -158,9 +175,21 @@ class Thinker:
         self.agent.close()
         self.embedded.close()
 
+    def _named(self) -> choose.Choice | None:
+        own = choose.named(self._env, self._standing.settings)
+        return own or (self._lent.choice() if self._lent else None)
+
+    def _route(self, choice: choose.Choice) -> Route:
+        if choice.lent and self._lent and self._lent.route:
+            return self._lent.route
+        return route(choice.spec, choice.url, self._standing.settings)
+
+    def _way_to(self, to: Route) -> Outbound:
+        return self._lent.outbound if self._lent and to.lent else self._outbound
+
     def _key_of(self, to: Route) -> Key | None:
         """That of the first role which has this very model and server, and a key for them."""
-        if to.hosted:
+        if to.hosted or to.lent:
             return self.key_for(to, "main")
         keys = (self.key_for(to, role) for role in roles.SLOTS if self.assigned(role) == to)
         return next(filter(None, keys), None)
@@ -206,7 +235,7 @@ class Thinker:
 
     async def _post(self, to: Route, key: Key | None, path: str, body: bytes, agent: Call) -> None:
         headers = (("content-type", "application/json"), ("user-agent", "Errandry"), *to.headers)
-        async with self._outbound.exchange(
+        async with self._way_to(to).exchange(
             HttpRequest("POST", Url.parse(to.url + path), headers, body),
             repeatable=True,
             provider=True,
@@ -225,11 +254,11 @@ class Thinker:
     async def _rates_of(self, to: Route) -> Rates | None:
         settings = self._standing.settings
         own = settings.input_price is not None or settings.output_price is not None
-        if own and to == await self.primary():
+        if own and not to.lent and to == self.assigned("main"):
             fresh = settings.input_price or Decimal(0)
             return Rates(fresh, settings.output_price or Decimal(0), fresh, fresh)
         if to.hosted and to.model not in self._rates:
-            prices = Peer(self._sandbox, _PRICES)
+            prices = Peer(self._sandbox, _PRICES, Plan(vital=True))
             with contextlib.closing(prices), contextlib.suppress(ErrandryError):
                 found = await prices.call("price", msgspec.json.encode(to.model))
                 self._rates[to.model] = msgspec.json.Decoder(Rates | None).decode(found)

@@ -5,6 +5,7 @@ import contextlib
 import fcntl
 import hashlib
 import importlib
+import logging
 import os
 import shutil
 import tempfile
@@ -28,6 +29,7 @@ RETRY_SECONDS = 60
 _CONVERTER = Role("converter", "errandry.kits.converter", memory_mb=None)
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,9 @@ class Shelf:
                     folder = Path(excuses.enter_context(tempfile.TemporaryDirectory()))
                     (folder / "unavailable").write_text(str(error))
                     for path in (folder, folder / "unavailable"):
-                        self._sandbox.own(path)
-                turn, mounts = self._turns[name], (*fitting.mounts, Mount(folder, target))
+                        self._sandbox.own(path, common=True)
+                turn = self._turns[name]
+                mounts = (*fitting.mounts, Mount(folder, target, common=True))
                 limits = max(fitting.seconds, kit.seconds), max(fitting.memory_mb, kit.memory_mb)
                 fitting = Fitting(mounts, *limits)
 
@@ -115,7 +118,11 @@ class Shelf:
             return await self._stock(name, kit)
         except (ErrandryError, OSError) as error:
             self._failed_at[name] = time.monotonic()
-            raise ErrandryError(f"Setting up {kit.purpose} has failed. {error}") from None
+            why = str(error)
+            if self._sandbox.confines:
+                log.error("The kit %s cannot be set up: %s", name, error)
+                why = "This home is hosted: ask its operator for it."
+            raise ErrandryError(f"Setting up {kit.purpose} has failed. {why}") from None
 
     async def _stock(self, name: str, kit: Kit) -> Path:
         """The folder comes into being whole, or not at all."""
@@ -145,8 +152,9 @@ class Shelf:
         out = downloads.with_suffix(".out")
         shutil.rmtree(out, ignore_errors=True)
         for path in (downloads, *downloads.rglob("*")):
-            self._sandbox.own(path)
-        mounts = Mount(downloads, "/source"), Mount(self._sandbox.own(out), "/out", True)
+            self._sandbox.own(path, common=True)
+        self._sandbox.own(out, common=True)
+        mounts = Mount(downloads, "/source", common=True), Mount(out, "/out", True, common=True)
         converter = Peer(self._sandbox, _CONVERTER, Plan(mounts))
         try:
             await converter.call("convert", function.encode())

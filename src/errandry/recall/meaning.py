@@ -49,7 +49,7 @@ class Meaning:
     async def prepare(self, wanted: Callable[[], bool]) -> None:
         """Set the models up, and give a vector to every entry, while that is `wanted`."""
         if self._peer is None:
-            mount = Mount(await self._shelf.folder("meaning"), "/kits/meaning")
+            mount = Mount(await self._shelf.folder("meaning"), "/kits/meaning", common=True)
             fitting = Fitting((mount,), memory_mb=KIT.memory_mb)
             self._peer = fitting.peer(self._sandbox, _ROLE, idle_seconds=IDLE_SECONDS)
         while wanted():

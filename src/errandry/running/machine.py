@@ -123,7 +123,8 @@ def crashes(home: Home) -> str:
 
 def is_own_address(address: str) -> bool:
     """Asked each time, since a machine's addresses change. Only an own one can be bound."""
-    with contextlib.suppress(OSError), socket.socket() as sock:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    with contextlib.suppress(OSError), socket.socket(family) as sock:
         sock.bind((address, 0))
         return True
     return False

@@ -36,7 +36,7 @@ class Monitor:
 
     @property
     def is_set(self) -> bool:
-        return SECRET in self._ledger.standing.secrets
+        return SECRET in self._ledger.standing.secrets and not self._ledger.standing.tenancy
 
     async def url(self) -> Url:
         """It is remembered, or the vault's process could never rest."""

@@ -16,7 +16,7 @@ _ROLE = Role("vault", "errandry.vault")
 class Vault:
     def __init__(self, sandbox: Sandbox, folder: Path, passphrase: str = "") -> None:
         sandbox.own(folder).chmod(0o700)
-        plan = Plan((Mount(folder, FOLDER, writable=True),))
+        plan = Plan((Mount(folder, FOLDER, writable=True),), vital=True)
         self._peer = Peer(sandbox, _ROLE, plan, idle_seconds=300)
         self._folder, self._passphrase = folder, passphrase
 

@@ -22,6 +22,7 @@ def create_app(operations: Operations, channels: Channels, token: str) -> ASGIAp
         return create_site(App(operations, channels, Cookie(token, operations.devices.origin)))
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        scope["hosted"] = operations.setup.hosted
         await (api if is_api(scope["path"]) else site())(scope, receive, send)
 
     return Guard(serve, operations, token)

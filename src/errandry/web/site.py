@@ -23,6 +23,7 @@ SIDE_CHATS = 12
 
 def create_site(app: App) -> ASGIApp:
     templates = load_templates(app.now)
+    templates.globals["hosted"] = app.operations.setup.hosted
 
     def draw(request: Request, view: object, status: int = 200) -> Response:
         assert isinstance(view, Fragment)

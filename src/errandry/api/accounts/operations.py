@@ -9,7 +9,7 @@ from errandry.api.accounts import advice, fields, planning
 from errandry.api.accounts import shapes as s
 from errandry.api.accounts.discovery import Discovery
 from errandry.api.accounts.planning import Plan
-from errandry.api.accounts.signin import SignIns, client_of
+from errandry.api.accounts.signin import NOBODYS_PORT, SignIns, client_of
 from errandry.cell.launch import Sandbox
 from errandry.core.accounts import Account
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound, ToolError
@@ -84,9 +84,9 @@ class Accounts:
                 "This provider also needs the client's secret. Type it in a terminal, "
                 "or use --client-secret-stdin."
             )
-        if body.port is None:
+        if body.port is None and not self._standing.tenancy:
             return await self._sign_ins.begin_and_wait(plan, secret)
-        return self._sign_ins.begin(plan, secret, body.port)
+        return self._sign_ins.begin(plan, secret, body.port or NOBODYS_PORT)
 
     async def finish_sign_in(self, body: s.Redirected) -> list[s.Outcome]:
         """Finish a sign-in, check its token, and only then keep it."""

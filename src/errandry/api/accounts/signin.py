@@ -20,6 +20,8 @@ from errandry.egress.outbound import Outbound
 
 LIFE_SECONDS = 15 * 60
 MAX_PENDING = 20
+# No browser is on a hosted home's machine. It ends at a page that does not load, which is pasted.
+NOBODYS_PORT = 47733
 
 
 @dataclass

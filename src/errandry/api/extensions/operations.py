@@ -58,6 +58,7 @@ class Extensions:
     async def add_server(self, body: s.NewServer) -> s.ExtensionView:
         """Add an MCP server. It is installed and started first, and not added if that fails."""
         terms = Terms(server=_server_of(body))
+        self._refuse_if_hosted(body.folders)
         async with self._changing:
             taken = self._book.find(checked_name(body.name))
             if taken and taken.status != "removed" and not body.replace:
@@ -77,6 +78,7 @@ class Extensions:
 
     async def enable(self, name: str, body: s.Enabling) -> s.ExtensionView:
         """Start an extension, list its tools anew, and switch it on."""
+        self._refuse_if_hosted(body.folders)
         async with self._changing:
             extension = keeping.present(self._ledger, name)
             if server := extension.terms.server:
@@ -148,7 +150,13 @@ class Extensions:
         session.close()
         return tools
 
+    def _refuse_if_hosted(self, folders: Sequence[object]) -> None:
+        if folders:
+            advice = "Add the server without folders."
+            self._ledger.standing.refuse_if_hosted("no folder can be lent to a server", advice)
+
     def _check_folder(self, path: Path) -> None:
+        self._refuse_if_hosted([path])
         if not os.path.isdir(path):
             raise InvalidInput(f"{path} is not a folder.")
         if path.resolve() != path:

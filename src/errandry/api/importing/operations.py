@@ -30,6 +30,10 @@ class Imports:
 
     async def bring(self, body: s.Import) -> s.ImportReport:
         """Import from another agent. A repeat adds only what is new, and yours always stays."""
+        self._places.ledger.standing.refuse_if_hosted(
+            "it cannot read a folder of yours",
+            "Import into a home on your own machine, and ask the operator to move that in.",
+        )
         title, folder = TITLES[body.agent], Path(body.folder)
         if not folder.is_absolute() or not os.path.isdir(folder):
             advice = f"Name {title}'s own, by its full path, with --from."

@@ -91,6 +91,8 @@ class Skills:
         return _summary(replace(found, status="removed"))
 
     async def _from(self, typed: str) -> Bundle:
+        advice = f"Paste the text of its {MANUAL} in the app instead."
+        self._ledger.standing.refuse_if_hosted("it cannot read a folder of yours", advice)
         path = Path("" if "\0" in typed else os.path.expanduser(typed))
         if not path.is_absolute() or not os.path.exists(path):
             raise InvalidInput(f"{typed[:200]!r} is not the full path of a skill's folder.")

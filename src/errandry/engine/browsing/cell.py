@@ -175,7 +175,7 @@ class Browsers:
             raise ToolError(str(error)) from None
         program, zone = chromium(), zone_of(self._standing.settings)
         outside = () if program.is_relative_to("/usr") else (program.parent,)
-        mounts = tuple(Mount(folder, str(folder)) for folder in outside)
+        mounts = tuple(Mount(folder, str(folder), common=True) for folder in outside)
         peer = Peer(self._sandbox, _ROLE, Plan(mounts, proxy=True, tmp_mb=1024, nesting=True))
         for folder in POLICY_FOLDERS:
             self._sandbox.add_to_etc(f"{folder}/errandry.json", msgspec.json.encode(POLICY))

@@ -17,6 +17,7 @@ from errandry.core.extensions.launchers import Launch, launch_of
 from errandry.core.extensions.server import Server, filled, filled_word
 from errandry.core.extensions.terms import ANY_HOST, Listed
 from errandry.core.standing import Standing
+from errandry.core.tenancy import refusal
 from errandry.core.tool import Effect
 from errandry.engine.catalog import digest
 from errandry.engine.extensions.arguments import Shape
@@ -58,7 +59,9 @@ class Starter:
         """A cell that knows nothing of any task, and the tools that a server lists in it."""
         bounds, order = extension.bounds, await self._order(extension)
         module = f"{__package__}.{extension.kind}_cell"
-        role = Role("extension", module, memory_mb=bounds.memory_mb)
+        tenancy, memory = self._standing.tenancy, bounds.memory_mb
+        memory = min(memory, tenancy.quota.command_memory_mb) if tenancy else memory
+        role = Role("extension", module, memory_mb=memory)
         peer = Peer(self._sandbox, role, self._plan(extension))
         session = Session(peer, self._runners.proxy)
         case, methods = _taskless(extension), extension.methods_of(None)
@@ -117,6 +120,11 @@ class Starter:
         if server and server.url:
             return Plan(proxy=True)
         lent = [Path(folder) for folder in server.folders] if server else []
+        if (
+            lent and self._standing.tenancy
+        ):  # Even whether they are there is not the owner's to know.
+            why = refusal("no folder can be lent to a server", "Add it anew without folders.")
+            raise WillNotStart(why, may_pass=False)
         if gone := [path for path in (*lent, own) if path and not _is_folder(path)]:
             raise WillNotStart(f"The folder {gone[0]} is gone.", may_pass=False)
         toolbox = [Mount(own, "/toolbox")] if own else self._folders.to_look_at(()).mounts

@@ -25,6 +25,13 @@ class Clearing:
             finally:
                 os.close(descriptor)
 
+    def take(self, name: str, folder: Path) -> None:
+        """Put a folder that is no task's into a bin of that name, where no new cell finds it."""
+        self.begin(name)
+        if not folder.is_symlink():
+            folder.chmod(0o700)
+        folder.rename(self._bins / name / "taken")
+
     def begun(self) -> list[str]:
         return os.listdir(self._bins) if self._bins.is_dir() else []
 

@@ -12,6 +12,7 @@ from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Limits
 from errandry.core.routines import events as r
 from errandry.core.routines.routine import Routine, Terms
+from errandry.core.tenancy import refusal
 from errandry.core.timing import Once
 from errandry.core.tool import Need
 from errandry.engine.catalog import Catalog
@@ -69,7 +70,14 @@ class Routines:
         key: str | None = None,
     ) -> tuple[Routine, list[SideEvent]]:
         """The `needs` are granted, so they must come from the owner or an approved call."""
-        if self._ledger.routines.count("active", "paused") >= MAX_ROUTINES:
+        count, tenancy = (
+            self._ledger.routines.count("active", "paused"),
+            self._ledger.standing.tenancy,
+        )
+        if tenancy and count >= (most := tenancy.quota.routines):
+            what = f"it may have {most:,} reminders, schedules and watches"
+            raise InvalidInput(refusal(what, "End one, or ask the operator for more."))
+        if count >= MAX_ROUTINES:
             raise InvalidInput(f"There are {MAX_ROUTINES:,} schedules and watches. End some.")
         made = r.Made(key or new_id(), chat, parent, serves, labels, limits, self._to_come(terms))
         scopes = map(Scope.of, needs)

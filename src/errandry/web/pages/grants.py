@@ -56,6 +56,7 @@ def grants(app: App, page: Annotated[int, Meta(ge=1, le=100_000)] = 1) -> Page:
         page=page,
         more=max(0, count - page * PAGE),
         addresses=operations.setup.addresses(),
+        can_allow=operations.setup.can_allow(),
         registries=operations.registries.granted(),
     )
 

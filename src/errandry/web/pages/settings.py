@@ -36,9 +36,9 @@ def folders(app: App) -> Page:
     return Page("settings/folders.html", shares=app.operations.setup.shares())
 
 
-def budgets(app: App) -> Page:
-    settings, today = app.operations.setup.settings(), app.operations.usage.report(1).total
-    return Page("settings/budgets.html", settings=settings, today=today)
+async def budgets(app: App) -> Page:
+    report, settings = await app.operations.usage.show(1), app.operations.setup.settings()
+    return Page("settings/budgets.html", settings=settings, today=report.total, quota=report.quota)
 
 
 def zones(app: App) -> list[tuple[str, str]]:
