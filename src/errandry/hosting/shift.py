@@ -49,7 +49,6 @@ class Orders:
     owner: Owner
     env: Mapping[str, str]
     socket: str
-    until: float
     groups: Groups | None
 
 
@@ -73,7 +72,7 @@ def main(orders: Orders, worker: Connection) -> None:
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)  # The worker gets these too, and says what to do.
-    _live_until(orders.until)
+    _live_until(worker.recv().until)
     os.nice(_NICENESS)
     farewell = asyncio.run(_Shift(orders, worker).run())
     worker.send(farewell)

@@ -6,6 +6,7 @@ request meets a host that is closing.
 
 import contextlib
 import multiprocessing
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -83,6 +84,12 @@ class Shifts:
     def __len__(self) -> int:
         return len(self._watches)
 
+    def prepare(self) -> None:
+        """Load the code that shifts share, before anyone waits for it."""
+        process = self._forks.Process()
+        process.start()
+        process.join()
+
     @contextlib.contextmanager
     def visit(self, owner: Owner) -> Iterator[Visit | None]:
         """None unless the owner's shift is here, and open."""
@@ -116,9 +123,7 @@ class Shifts:
         """Returns once the shift's process is no more."""
         path = self._folder / f"{owner.key[-8:]}.{owner.shift}"
         watch = _Watch(owner, str(path), rung)
-        orders = Orders(
-            self._cluster, owner, self._env, watch.path, self._member.until, self._groups
-        )
+        orders = Orders(self._cluster, owner, self._env, watch.path, self._groups)
         ours, theirs = self._forks.Pipe()
         process = self._forks.Process(target=shift.main, args=(orders, theirs))
         with ours:
@@ -137,13 +142,19 @@ class Shifts:
                 with self._forking:
                     process.join()
                 path.unlink(missing_ok=True)
-        return farewell or Farewell(None, trouble=f"Its process ended with {process.exitcode}.")
+        return farewell or Farewell(None, trouble=_ending(process.exitcode or 0))
 
     def _follow(
         self, watch: _Watch, line: Connection, opened: Callable[[], None], kill: Callable[[], None]
     ) -> Farewell | None:
         farewell, until, told = None, 0.0, None
         while True:
+            leave = self._decide(watch)
+            with contextlib.suppress(ConnectionError):
+                if until != (until := self._member.until):
+                    line.send(Lease(until))
+                if leave != told:
+                    line.send(told := leave)
             try:
                 said = line.recv() if line.poll(_TICK_SECONDS) else None
             except (EOFError, ConnectionError):
@@ -154,12 +165,6 @@ class Shifts:
                 if watch.mood is None:
                     opened()
                 watch.mood, watch.heard = said, time.monotonic()
-            leave = self._decide(watch)
-            with contextlib.suppress(ConnectionError):
-                if until != (until := self._member.until):
-                    line.send(Lease(until))
-                if leave != told:
-                    line.send(told := leave)
             if self._is_stuck(watch):
                 kill()
 
@@ -184,3 +189,10 @@ class Shifts:
         if watch.leave and watch.leave.hurry:
             watch.hurried = watch.hurried or now
         return now - watch.heard > _SILENCE_SECONDS or now - (watch.hurried or now) > _HURRY_SECONDS
+
+
+def _ending(code: int) -> str:
+    if code == -signal.SIGALRM:
+        return "Its lease ran out, since its worker was held up or could not reach PostgreSQL."
+    how = f"was killed by signal {-code}" if code < 0 else f"ended with the code {code}"
+    return f"Its process {how}."

@@ -112,6 +112,7 @@ class _Worker:
 
     def _launch(self) -> None:
         directory, cluster = self._directory, self._directory.cluster
+        self._shifts.prepare()
         DBOS(
             config={
                 "name": queues.APPLICATION,
