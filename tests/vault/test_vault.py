@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import os
 import stat
 
 import pytest
@@ -45,3 +46,13 @@ def test_a_passphrase_takes_the_key_off_the_disk_and_can_be_removed_again(use, t
 
     use("protect", "", passphrase="cafe\u0301 horse")
     assert use("release", "TOKEN") == "canary-value"
+
+
+def test_a_writer_that_was_paused_cannot_spoil_a_newer_secret(use, tmp_path):
+    use("store", "TOKEN", "", "first")
+    (place,) = (tmp_path / "vault").glob("*.secret")
+    with place.with_name(f".{place.name}.new").open("wb") as draft:
+        os.fchmod(draft.fileno(), 0o666)  # The vault's cell may have another uid.
+        use("store", "TOKEN", "", "second")
+        draft.write(b"late")
+    assert use("release", "TOKEN") == "second"
