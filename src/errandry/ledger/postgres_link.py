@@ -108,7 +108,7 @@ class Link:
             yield
         except REFUSED as error:
             raise refusal(error) from None
-        except (sa.exc.DBAPIError, Unreachable) as error:
+        except (sa.exc.DBAPIError, sa.exc.PendingRollbackError, Unreachable) as error:
             advice = "Check that it runs and has room, and that this user may make schemas there."
             raise StorageError(f"Cannot use {self}: {_cause(error)}. {advice}") from None
 
