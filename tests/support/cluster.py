@@ -10,11 +10,19 @@ import signal
 import subprocess
 from urllib.parse import urlsplit
 
+import sqlalchemy as sa
+from click.testing import CliRunner
+
+from errandry.cli.root import errandry
 from errandry.core.tenancy import Quota
 from errandry.hosting.admin import Admin
 from errandry.hosting.cluster import Cluster as Terms
 from errandry.hosting.directory import Directory
 from tests.support.owner import ERRANDRY, Owner, descendants, eventually
+
+
+class Killed(BaseException):
+    pass
 
 
 class Worker:
@@ -92,7 +100,7 @@ class Cluster:
         self.env |= {name: str(value) for name, value in variables.items()}
         self.terms = Terms.find(self.env)
         self.directory = Directory(self.terms)
-        self.admin = Admin(self.directory)
+        self.admin = Admin(self.directory, self.env)
 
     def start(self, count=1, **variables):
         """That many more workers, once they are up."""
@@ -109,11 +117,48 @@ class Cluster:
     def owner(self, name):
         return Tenant(self, self.directory.get(name))
 
-    def cli(self, *arguments, **options):
-        return self.operator.cli("hosting", *arguments, **options)
+    def cli(self, *arguments, code=0, **variables):
+        """`errandry hosting ARGUMENTS`, in this process, which saves a second of imports."""
+        words, env = ["hosting", *map(str, arguments)], self.env | variables
+        done = CliRunner().invoke(errandry, words, obj=env, catch_exceptions=False)
+        assert done.exit_code == code, done.output
+        return done
 
     def json(self, *arguments, **options):
-        return self.operator.json("hosting", *arguments, **options)
+        return json.loads(self.cli(*arguments, "--json", **options).stdout)
+
+    @contextlib.contextmanager
+    def killing_the_admin(self, commits):
+        """`self.admin` gets no further than that many transactions. Gives a list of its deaths."""
+        counted, deaths = itertools.count(), []
+
+        def commit(_):
+            if next(counted) >= commits:
+                deaths.append(Killed())
+                raise deaths[-1]
+
+        sa.event.listen(self.directory.engine, "commit", commit)
+        try:
+            with contextlib.suppress(Killed):
+                yield deaths
+        finally:
+            sa.event.remove(self.directory.engine, "commit", commit)
+
+    def traces_of(self, word):
+        """The schemas, tables and files that have it in their names, or in a row."""
+        tables = sa.text(
+            "SELECT schemaname, tablename FROM pg_tables"
+            " WHERE schemaname IN ('dbos', 'errandry') OR strpos(schemaname, :word) > 0"
+        )
+        found = [str(path) for path in self.terms.volume.glob(f"*/*{word}*")]
+        with self.directory.engine.connect() as db:
+            for schema, table in db.execute(tables, {"word": word}).all():
+                rows = sa.text(
+                    f'SELECT 1 FROM "{schema}"."{table}" t WHERE strpos(t::text, :word) > 0'
+                )
+                if word in schema or db.execute(rows, {"word": word}).first():
+                    found.append(f"{schema}.{table}")
+        return found
 
     def close(self):
         for worker in self.workers:

@@ -7,6 +7,7 @@ One who is `erasing` never gets another, and their row is the last of them to go
 import contextlib
 import datetime as dt
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 
 import msgspec
@@ -20,9 +21,12 @@ from errandry.hosting.directory import Directory, Owner
 from errandry.ledger.postgres import Schema
 
 _TURN = "hashtext('errandry admin'), hashtext(:name)"
-_WORKFLOWS = sa.text(
-    "SELECT workflow_uuid FROM dbos.workflow_status WHERE starts_with(workflow_uuid, :prefix)"
-)
+_WORKFLOWS = sa.text("""
+    SELECT workflow_uuid, status IN ('ENQUEUED', 'PENDING') AND EXISTS (
+        SELECT FROM errandry.workers WHERE beat_at > now() - interval '1 minute'
+    ) FROM dbos.workflow_status WHERE starts_with(workflow_uuid, :prefix)
+""")
+_WORKFLOW_SECONDS = 15
 
 
 class Welcome(msgspec.Struct, frozen=True):
@@ -140,9 +144,15 @@ class Admin:
         if (folder := owner.home(self.cluster).path).exists():
             clear(folder)
         Schema(self.cluster.url, owner.schema).drop()
-        with tables.transaction(self.directory.engine) as db:
-            workflows = db.scalars(_WORKFLOWS, {"prefix": f"{owner.key}."}).all()
-        self.directory.queues.drop(*workflows)
+        # A workflow that a worker has, or is about to take, would record its end afterwards.
+        deadline = time.monotonic() + _WORKFLOW_SECONDS
+        while True:
+            with tables.transaction(self.directory.engine) as db:
+                workflows = db.execute(_WORKFLOWS, {"prefix": f"{owner.key}."}).all()
+            if not any(live for _, live in workflows) or time.monotonic() > deadline:
+                break
+            time.sleep(0.05)
+        self.directory.queues.drop(*(workflow for workflow, _ in workflows))
         self.directory.remove(owner)
 
     @contextlib.contextmanager

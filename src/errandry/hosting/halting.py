@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import NoReturn
 
+import msgspec
 import sqlalchemy as sa
 from msgspec.structs import replace
 
@@ -32,7 +33,7 @@ class _Suspension:
 
     def holds(self, connection: sa.Connection) -> bool:
         status = sa.select(owners.c.status).where(owners.c.key == self._owner.key)
-        return connection.scalar(status) == "suspended"
+        return bool(connection.scalar(status) == "suspended")
 
     def lost(self) -> NoReturn:
         raise Conflict(f"{self._owner.name} has been changed meanwhile. Run this again.")
@@ -54,7 +55,10 @@ def halt(directory: Directory, owner: Owner, tell: Callable[[str], None]) -> lis
             tell_at = None
         time.sleep(_TICK_SECONDS)
     with contextlib.closing(Store(_ledger(directory, owner))) as store:
-        return _named(Ledger(store, time.time).virtual_cards.all(*UNCLOSED))
+        try:
+            return _named(Ledger(store, time.time).virtual_cards.all(*UNCLOSED))
+        except (ErrandryError, msgspec.DecodeError):  # Such an owner can be erased all the same.
+            return ["any in their ledger, which cannot be read"]
 
 
 def close_cards(

@@ -124,7 +124,18 @@ def _mark(old: Home, owner: Owner, cluster: Cluster) -> None:
 def _copy(old: Home, owner: Owner, cluster: Cluster, passphrase: str) -> Moved:
     new, notes = owner.home(cluster), list[str]()
     (aside := new.path / ".moving").mkdir(0o700)
-    packer = Packer(lambda name: name != _MADE_AGAIN)
+    links = list[str]()
+
+    def wanted(name: str) -> bool:
+        """A host follows any link that is not inside one of its cells' folders."""
+        parts = name.split("/")
+        of_a_cell = parts[0] == "computer" and len(parts) > (2 if parts[1] == "toolbox" else 3)
+        if not of_a_cell and (old.path / name).is_symlink():
+            links.append(f"{name[:120]}: it is a link")
+            return False
+        return name != _MADE_AGAIN
+
+    packer = Packer(wanted)
     unpacker = Unpacker(new.path, manifest.FOLDERS, CELL_UID if os.geteuid() == 0 else -1)
 
     def carry(*names: str) -> None:
@@ -142,14 +153,17 @@ def _copy(old: Home, owner: Owner, cluster: Cluster, passphrase: str) -> Moved:
     # Opening the copy migrates it, and the old home stays as its own release can read it.
     with copies.reading(old.ledger) as source:
         copies.fill(draft := aside / old.ledger.name, source)
-    with contextlib.closing(Store(draft)) as store:
-        notes += _part_from_the_machine(Ledger(store, time.time), owner, cluster)
-    events = copy_ledger(draft, Schema(cluster.url, owner.schema)).events
+    try:
+        with contextlib.closing(Store(draft)) as store:
+            notes += _part_from_the_machine(Ledger(store, time.time), owner, cluster)
+        events = copy_ledger(draft, Schema(cluster.url, owner.schema)).events
+    except ErrandryError as error:
+        raise ErrandryError(str(error).replace(str(draft), str(old.ledger))) from None
     clear(aside)
 
     carry(*_AFTER_THE_VAULT)
-    notes += [f"Left out {entry}." for entry in (*packer.left_out, *unpacker.left_out)]
-    if more := packer.lost - len(packer.left_out):
+    notes += [f"Left out {entry}." for entry in (*links[:20], *packer.left_out, *unpacker.left_out)]
+    if more := packer.lost - len(packer.left_out) + len(links[20:]):
         notes.append(f"Left out {more:,} more.")
     return Moved(events, packer.files, [*notes, _ALWAYS])
 
