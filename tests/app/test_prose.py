@@ -1,3 +1,4 @@
+import datetime as dt
 from html.parser import HTMLParser
 from urllib.parse import urlsplit
 
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from errandry.web import prose
 from errandry.web.pages.sign_in import device_name
+from errandry.web.site import load_templates
 from errandry.web.wording import exact, ticks
 
 ALLOWED = {
@@ -142,3 +144,11 @@ def test_the_opening_of_a_long_text_is_whole_lines_that_are_all_drawn(line):
     assert start.endswith(f"{line}\n")
     assert '<th class="right">b</th>' in prose.draw(start)
     assert 'class="typed"' not in prose.draw(start)
+
+
+def test_a_time_from_now_counts_from_the_drawing_and_not_from_the_templates_first_use():
+    now = dt.datetime(2040, 3, 1, 9, tzinfo=dt.UTC)
+    template = load_templates(lambda: now).from_string("{{ 24 | from_now }}")
+    assert template.render() == "2040-03-02T09:00:00+00:00"
+    now += dt.timedelta(days=7)
+    assert template.render() == "2040-03-09T09:00:00+00:00"

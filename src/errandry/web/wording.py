@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 
+import jinja2
 from markupsafe import Markup, escape
 
 from errandry.core.artifacts.drafts import KIND_WORDS, Kind
@@ -134,4 +135,10 @@ def filters(now: Callable[[], dt.datetime]) -> dict[str, Callable[..., str]]:
     ]
     plain: list[Callable[..., str]] = [counted, dollars, source, ticks, exact, without_commands]
     plain += [size, kind_name]
-    return {one.__name__: one for one in timed + plain}
+    afresh = {one.__name__: _at_each_drawing(one) for one in timed}
+    return afresh | {one.__name__: one for one in plain}
+
+
+def _at_each_drawing(function: Callable[..., str]) -> Callable[..., str]:
+    """Jinja applies any other filter to a constant just once, when it compiles the template."""
+    return jinja2.pass_context(lambda _, *args, **named: function(*args, **named))
