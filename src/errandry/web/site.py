@@ -6,8 +6,10 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 from pathlib import Path
+from types import CodeType
 
 import jinja2
+from jinja2.bccache import Bucket
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route, Router
@@ -50,6 +52,29 @@ def create_site(app: App) -> ASGIApp:
     return Router(table, redirect_slashes=False, default=missing)
 
 
+def compile_templates() -> None:
+    """For a process that forks hosts, each of which would else compile what its pages need."""
+    templates = load_templates(lambda: dt.datetime.now(dt.UTC))
+    for name in templates.list_templates():
+        templates.get_template(name)
+
+
+class _Compiled(jinja2.BytecodeCache):
+    def __init__(self) -> None:
+        self._code: dict[str, CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get(bucket.key)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.code
+
+
+@functools.cache
+def _compiled() -> _Compiled:
+    return _Compiled()
+
+
 def load_templates(now: Callable[[], dt.datetime]) -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -58,6 +83,7 @@ def load_templates(now: Callable[[], dt.datetime]) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_compiled(),
     )
     templates.filters |= {"markdown": prose.render, **wording.filters(now)}
     templates.globals |= {"assets": ASSETS, "navigation": navigation}
