@@ -165,8 +165,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     contested: bool = False
 
 
-@dataclass(frozen=True)
-class InHost:
+class InHost(Struct, frozen=True):
     """Work that only touches the ledger. A `preview` reads its arguments first, in a cell.
 
     A function that only reads may be `async`.
@@ -176,8 +175,7 @@ class InHost:
     preview: str = ""
 
 
-@dataclass(frozen=True)
-class InCell:
+class InCell(Struct, frozen=True):
     """Python in a fresh cell that has the task's folders and no network.
 
     `preview` returns a Preview before the decision, `lookup` a Finding after an interruption;
@@ -193,8 +191,7 @@ class InCell:
     layers: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class InAccount(InCell):
+class InAccount(InCell, frozen=True, kw_only=True):
     """Python in a fresh cell that reaches one account: `def work(args, job, link)`.
 
     The arguments have an `account` field, which the host fills in. ToolError says that the call,
@@ -219,8 +216,7 @@ class InAccount(InCell):
     waits: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Publishing(InCell):
+class Publishing(InCell, frozen=True, kw_only=True):
     """Python in a fresh cell that makes a version of an artifact: see core.artifacts.drafts.
 
     The arguments have an `artifact` field: the one that it is a version of, or empty for a new
@@ -232,24 +228,21 @@ class Publishing(InCell):
     renews: bool = False
 
 
-@dataclass(frozen=True)
-class Connector:
+class Connector(Struct, frozen=True):
     """`def check(job, link) -> Checked` tries a new login, and changes nothing."""
 
     service: Service
     check: str
 
 
-@dataclass(frozen=True)
-class InShell(Generic[A]):
+class InShell(Struct, Generic[A], frozen=True):
     """A command in a fresh cell whose only way out is the proxy."""
 
     command: Callable[[A], str]
     background: Callable[[A], bool] = lambda _: False
 
 
-@dataclass(frozen=True)
-class OverHttp(Generic[A]):
+class OverHttp(Struct, Generic[A], frozen=True):
     """One request that the host sends as declared. `reader` makes sense of the reply, in a cell.
 
     `key` gives (secret name, header) where the request needs one of the owner's keys. With
@@ -262,8 +255,7 @@ class OverHttp(Generic[A]):
     provider: bool = False
 
 
-@dataclass(frozen=True)
-class InBrowser(Generic[A]):
+class InBrowser(Struct, Generic[A], frozen=True):
     """One step in the task's browser. What it makes the page send is a call of its own.
 
     The `text` of a "pay" step names the card, and its action has the amount.
@@ -272,8 +264,7 @@ class InBrowser(Generic[A]):
     step: Callable[[A], Step]
 
 
-@dataclass(frozen=True)
-class FromPage:
+class FromPage(Struct, frozen=True):
     """Letting go of a request that waits in the proxy. Its arguments are a `Held`.
 
     There is one tool for each effect, and one for what is `on_site`: an intermediate step.
@@ -288,8 +279,7 @@ class Given(Struct, frozen=True):
     json: str
 
 
-@dataclass(frozen=True)
-class InExtension:
+class InExtension(Struct, frozen=True):
     """A tool of an MCP server or a written connector. `run` takes the operation and its arguments.
 
     `account` names the extension, and `seal` changes when its terms or this tool do. What it is
@@ -310,8 +300,7 @@ class InExtension:
         return Labels(labels.private - self.told, labels.untrusted)
 
 
-@dataclass(frozen=True)
-class InProgram(Generic[A]):
+class InProgram(Struct, Generic[A], frozen=True):
     """A function of the program that embeds Errandry. It runs in no cell, and may be gone later."""
 
     run: Callable[[A], Awaitable[Result]]
