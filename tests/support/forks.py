@@ -4,6 +4,7 @@ Each command is still a process of its own, with its own environment, that can b
 """
 
 import asyncio
+import atexit
 import contextlib
 import gc
 import importlib
@@ -11,6 +12,7 @@ import json
 import os
 import pkgutil
 import re
+import select
 import signal
 import socket
 import subprocess
@@ -20,9 +22,12 @@ import threading
 import time
 from pathlib import Path
 
+from errandry.cell.inside import pidfd_of
+
 _LOADED_ON_NEED = (
-    "errandry.cli.root", "errandry.cli.screen", "errandry.server", "errandry.web.site",
-    "anyio._backends._asyncio", "cronsim", "snowballstemmer", "uvicorn.lifespan.off",
+    "errandry.cli.root", "errandry.cli.screen", "errandry.server", "anyio._backends._asyncio",
+    "concurrent.futures.thread", "cronsim", "cryptography.x509", "snowballstemmer",
+    "cryptography.hazmat.primitives.serialization", "uvicorn.lifespan.off",
     "uvicorn.protocols.http.h11_impl",
 )  # fmt: skip
 
@@ -77,23 +82,30 @@ class Fork:
 
 def serve():
     """Returns only in a fork, once that is ready to be the command."""
-    control = socket.socket(fileno=os.dup(0))
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    control, lines = socket.socket(fileno=os.dup(0)), {}
     while True:
+        ready = select.select([control, *lines], [], [])[0]
+        for ended in set(ready) - {control}:
+            pid, line = lines.pop(ended)
+            _report(line, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+            os.close(ended)
+            os.close(line)
+        if control not in ready:
+            continue
         order, fds, _, _ = socket.recv_fds(control, 1 << 20, 4)
         if not order:
-            sys.exit()
-        if not os.fork():
+            os._exit(0)
+        if not (pid := os.fork()):
             break
-        for fd in fds:
+        lines[pidfd_of(pid)] = pid, fds[3]
+        _report(fds[3], pid)
+        for fd in fds[:3]:
             os.close(fd)
 
     control.close()
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    if pid := os.fork():  # This one stays to report the exit code.
-        os.write(fds[3], b"%d" % pid)
-        os.write(fds[3], b"%d" % os.waitstatus_to_exitcode(os.wait()[1]))
-        os._exit(0)
+    for ended, (_, line) in lines.items():
+        os.close(ended)
+        os.close(line)
     for number, fd in enumerate(fds[:3]):
         os.dup2(fd, number)
     for fd in fds:
@@ -103,6 +115,19 @@ def serve():
     os.environ.update(env)
     os.chdir(folder)
     time.tzset()
+
+
+def _report(line, number):
+    with contextlib.suppress(ConnectionError):
+        os.write(line, b"%d" % number)
+
+
+def _leave(codes):
+    """Python would now take every module apart, and so copy each page that the fork shares."""
+    if codes:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(codes[0])
 
 
 def warm_up():
@@ -124,13 +149,24 @@ def warm_up():
 
 
 if __name__ == "__main__":
+    codes = []
+    atexit.register(_leave, codes)  # As the first, it runs after all the others.
+
     import errandry.cli
     import errandry.web.pages
+    from errandry.core.browsing.sites import domain_of
+    from errandry.web.site import compile_templates
 
     gc.set_threshold(50_000)
     pages = pkgutil.iter_modules(errandry.web.pages.__path__, "errandry.web.pages.")
     for name in (*_LOADED_ON_NEED, *(page.name for page in pages)):
         importlib.import_module(name)
+    compile_templates()
+    domain_of("example.test")  # This reads the list of public suffixes.
     warm_up()
     serve()
-    errandry.cli.main()
+    try:
+        errandry.cli.main()
+    except SystemExit as end:
+        codes += [end.code] * isinstance(end.code, int)
+        raise
