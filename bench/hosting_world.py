@@ -1,0 +1,96 @@
+"""The world of the hosting benchmark: owners whose schedules each send one mail, and a model."""
+
+import asyncio
+import contextlib
+import json
+import multiprocessing
+import re
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+from errandry.core.accounts import Account
+from errandry.core.arrangements import Connected
+from errandry.core.routines.events import Terms
+from errandry.core.tenancy import Quota, Tenancy
+from errandry.core.timing import Every, Once, Timing
+from errandry.core.tool import Effect, Need
+from errandry.host import open_host
+from errandry.hosting.admin import Admin
+from errandry.hosting.directory import Directory
+from errandry.ledger.postgres import Schema
+from tests.support.web import Site, call, completion
+
+SCHEDULES, DAY, FIRST_IN = 10, 86400, 10
+READER = "reader@example.org"
+
+
+class Model(Site):
+    """It sends the mail that its errand names, and again only if the owner says that none went."""
+
+    def __init__(self):
+        super().__init__()
+        self.steps, self.first_asked = [], {}
+
+    def respond(self, request):
+        self.requests.clear()
+        asked = request.json
+        messages = asked["messages"]
+        said = json.dumps([one for one in messages if one["role"] == "user"])
+        mail = re.findall(r"Send the mail ([\w-]+/\d+)", said)[-1]
+        self.steps.append(time.time())
+        self.first_asked.setdefault(mail, time.time())
+        results = [one["content"] for one in messages if one["role"] == "tool"]
+        sends = not results or "did not happen" in results[-1]
+        step = call("mail_send", to=[READER], subject=mail, body="Hello.") if sends else "Done."
+        return completion(step, len(messages), asked.get("stream"))
+
+
+def subject_of(envelope):
+    return re.search(rb"(?mi)^subject: (\S+)", envelope.data)[1].decode()
+
+
+def arrived(smtp):
+    return Counter(map(subject_of, list(smtp.envelopes)))
+
+
+def add_owners(terms, smtp_url, names):
+    """The daily schedules of each all come due FIRST_IN seconds after they are made."""
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(_add, [terms] * 2, [smtp_url] * 2, [names[::2], names[1::2]]))
+
+
+def add_one_off(directory, name, at):
+    """For an idle owner. The shift that follows sets their alarm."""
+    owner = directory.get(name)
+    asyncio.run(_arrange(directory.cluster, owner, {SCHEDULES: Once(at)}))
+    directory.change(owner)
+
+
+def add_owner(directory, smtp_url, name, schedules=SCHEDULES, first_in=FIRST_IN):
+    admin = Admin(directory)
+    owner = admin.begin(name, Quota())
+    account = Account("mail", "post", f"{name}@example.org", smtp=smtp_url, login="none")
+    rules = dict.fromkeys(range(schedules), Every(DAY, int(time.time()) + first_in))
+    asyncio.run(_arrange(directory.cluster, owner, rules, Connected(account.key, account)))
+    admin.admit(owner)
+
+
+def _add(terms, smtp_url, names):
+    with contextlib.closing(Directory(terms)) as directory:
+        for name in names:
+            add_owner(directory, smtp_url, name)
+
+
+async def _arrange(terms, owner, rules, *events):
+    opening = open_host(
+        owner.home(terms), {}, daemon=False, tell=print, database=Schema(terms.url, owner.schema),
+        tenancy=Tenancy(owner.name, terms.origin_of(owner.name)),
+    )  # fmt: skip
+    async with opening as host:
+        needs = [Need("mail_send", Effect.OUTWARD, READER, "mail:post")]
+        for number, rule in rules.items():
+            errand = f"Send the mail {owner.name}/{number}."
+            its = Terms("schedule", errand, Timing(rule, "UTC"), errand)
+            events += tuple(host.routines.making(its, "main", needs)[1])
+        host.ledger.arrange(*events)
