@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from errandry.cell.confines import Confines
-from errandry.core.errors import Conflict, Full, NotFound
+from errandry.core.errors import Conflict, ErrandryError, Full, NotFound
 from errandry.core.ids import new_id
 from errandry.core.tenancy import refusal
 from errandry.engine.retention.clearing import Clearing
@@ -62,7 +62,8 @@ class Disk:
             unfinished = self._turn.locked()
             watch.cancel()
             if unfinished or self._stale.is_set() or self._added > self._most // 100:
-                await self._measure()
+                with contextlib.suppress(ErrandryError, OSError):  # Or the next start does it.
+                    await self._measure()
 
     def has_changed(self) -> None:
         self._stale.set()
@@ -112,24 +113,24 @@ class Disk:
     async def _watch(self) -> None:
         clock = asyncio.get_running_loop().time
         while await self._stale.wait():
-            began, before = clock(), self.sum.bytes
+            began = clock()
             await self._measure()
-            if self.sum.bytes > max(before, self._most):
-                for cell in self.confines.writers():
-                    cell.output.add(_STOPPED)
-                    cell.close()
             await asyncio.sleep(max(WATCH_SECONDS, _REST_FOR_EACH_SECOND * (clock() - began)))
 
     async def _measure(self) -> None:
         async with self._turn:
-            was_full, self._added = self.sum.bytes >= self._most, 0
+            before, self._added = self.sum.bytes, 0
             if not self.confines.writers():
                 self._stale.clear()
             files, places = await asyncio.to_thread(self._weigh)
             self.sum = Sum(self._ledger.now(), files + self._ledger.store.database.size(), places)
             with contextlib.suppress(OSError):  # The next start then measures for itself.
                 self._file.write_bytes(msgspec.json.encode(self.sum))
-        if was_full and self.sum.bytes < self._most:
+        if self.sum.bytes > max(before, self._most):
+            for cell in self.confines.writers():
+                cell.output.add(_STOPPED)
+                cell.close()
+        elif self.sum.bytes < self._most <= before:
             self.on_room()
 
     def _weigh(self) -> tuple[int, dict[str, int]]:

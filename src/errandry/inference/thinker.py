@@ -39,7 +39,6 @@ _PATHS = {
 }
 _AGENT = Role("agent", "errandry.agent", frozenset({"infer", "say"}))
 _PRICES = Role("prices", "errandry.inference.prices")
-# Whoever tries a model out is at that place already.
 _WHERE_TO_MEND = re.compile(r"(: correct it in the environment)?,? (or run|with) `errandry setup`")
 _decode_reply = msgspec.json.Decoder(Reply | Failure).decode
 
@@ -113,7 +112,9 @@ class Thinker:
 
     async def think(self, to: Route, prompt: Prompt, say: Callable[[str], None]) -> Reply | Failure:
         reply = await self._think(to, prompt, say)
-        return discreet(reply) if to.lent and isinstance(reply, Failure) else reply
+        if self._lent and isinstance(reply, Failure):
+            return discreet(reply) if to.lent else replace(reply, message=_plain(reply.message))
+        return reply
 
     async def _think(
         self, to: Route, prompt: Prompt, say: Callable[[str], None]
@@ -147,8 +148,7 @@ class Thinker:
         except TimeoutError:
             reply = Failure(f"It did not answer in {TRIAL_SECONDS} seconds.", passing=True)
         if isinstance(reply, Failure):
-            why = _WHERE_TO_MEND.sub("", reply.message).replace("ERRANDRY_MODEL_URL", "its address")
-            raise (ErrandryError if reply.passing else InvalidInput)(why)
+            raise (ErrandryError if reply.passing else InvalidInput)(_plain(reply.message))
 
     def key_for(self, to: Route, role: str) -> Key | None:
         """A provider's key goes to another server only if that is the main model's, and safely."""
@@ -263,6 +263,11 @@ class Thinker:
                 found = await prices.call("price", msgspec.json.encode(to.model))
                 self._rates[to.model] = msgspec.json.Decoder(Rates | None).decode(found)
         return self._rates.get(to.model) if to.hosted else None
+
+
+def _plain(why: str) -> str:
+    """Whoever tries a model out is where it is mended, and a hosted owner has no environment."""
+    return _WHERE_TO_MEND.sub("", why).replace("ERRANDRY_MODEL_URL", "its address")
 
 
 def _cannot_be_overheard(url: Url) -> bool:
