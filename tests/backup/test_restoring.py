@@ -29,6 +29,7 @@ from tests.support.telegram import Telegram
 from tests.support.web import Response, Site, call
 
 KEY = pyrage.x25519.Identity.generate()
+IN_THE_FILE = {"database": None}  # A backup is of a home whose ledger is its file.
 
 
 def send(subject, to="kim@there.test"):
@@ -108,7 +109,7 @@ async def test_a_busy_home_is_restored_whole_and_repeats_no_effect(alone, model,
     def sent():
         return sorted(one.message["subject"] for one in office.smtp.envelopes)
 
-    async with hosted(env, clock=clock) as host:
+    async with hosted(env, clock=clock, **IN_THE_FILE) as host:
         do = host.operations
         for service, names in (("mail", ("imap", "smtp")), ("calendar", ("url",))):
             urls = {name: office.urls[name] for name in names}
@@ -165,7 +166,7 @@ async def test_a_busy_home_is_restored_whole_and_repeats_no_effect(alone, model,
     account = " ".join(restore(alone).split())
     assert f"The schedule {weekly}, “Report”, was due 2 times" in account
     assert "mail_send “lee@there.test”" in account
-    async with hosted(env, clock=clock) as host:
+    async with hosted(env, clock=clock, **IN_THE_FILE) as host:
         do = host.operations
         assert holdings(host) == before
         assert len(host.ledger.standing.grants) == 1
@@ -226,7 +227,7 @@ async def test_old_messages_notices_devices_and_payment_cards_do_not_come_back(
     arrived, go = threading.Event(), threading.Event()
     site.pages["/"] = lambda _: arrived.set() or (go.wait() and Response())
 
-    async with hosted(alone.env) as host:
+    async with hosted(alone.env, **IN_THE_FILE) as host:
         await host.operations.setup.protect(s.NewValue("for the vault"))
         host.operations.setup.allow(s.NewAddress(site.endpoint))
         await telegram.pair(host)
@@ -246,7 +247,7 @@ async def test_old_messages_notices_devices_and_payment_cards_do_not_come_back(
     telegram.faults.clear()
     telegram.sent.clear()
     telegram.say("Handled by the old home")
-    async with hosted(alone.env, passphrase="for the vault") as host:
+    async with hosted(alone.env, passphrase="for the vault", **IN_THE_FILE) as host:
         assert host.operations.devices.recognise(cookie) == ""
         await asyncio.to_thread(eventually, lambda: not issuer.live)
         pause(host, False)
@@ -289,7 +290,7 @@ async def test_what_an_open_task_sets_going_asks_too_and_a_skipped_step_can_be_m
         await settle(host)
         await later(host, clock, 60)
 
-    async with hosted(alone.env, clock=clock) as host:
+    async with hosted(alone.env, clock=clock, **IN_THE_FILE) as host:
         do = host.operations
         do.setup.allow(s.NewAddress(site.endpoint))
         grant = {"tool": "web_send", "destination": site.url, "lasts": "always", "sources": ["*"]}
@@ -307,7 +308,7 @@ async def test_what_an_open_task_sets_going_asks_too_and_a_skipped_step_can_be_m
 
     restore(alone)
     clock.ahead = 0
-    async with hosted(alone.env, clock=clock) as host:
+    async with hosted(alone.env, clock=clock, **IN_THE_FILE) as host:
         pause(host, False)
         await go_ahead(host)
         assert len(site.writes) == 1

@@ -1,8 +1,8 @@
 """Whatever gets in a routine's way, it goes on or says that it does not."""
 
 import asyncio
-import sqlite3
 
+import sqlalchemy as sa
 from msgspec.structs import replace
 
 from errandry.api import shapes
@@ -93,10 +93,20 @@ def test_an_errand_gets_its_conditions_latest_value_and_does_not_run_blind(alone
 
 def test_the_phone_hears_of_a_spent_budget_and_a_failing_disk_repeats_nothing(alone, servers):
     telegram = servers(Telegram())
-    refuse = (
-        "CREATE TRIGGER full BEFORE INSERT ON events WHEN NEW.envelope LIKE '%notice_delivered%'"
-        " BEGIN SELECT RAISE(ABORT, 'full'); END"
-    )
+    delivery = "envelope LIKE '%notice_delivered%'"
+    faults = {
+        "sqlite": (
+            f"CREATE TRIGGER room BEFORE INSERT ON events WHEN NEW.{delivery}"
+            " BEGIN SELECT RAISE(ABORT, 'full'); END",
+            "SELECT 1",
+            "DROP TRIGGER room",
+        ),
+        "postgresql": (
+            f"ALTER TABLE events ADD CONSTRAINT room CHECK (NOT {delivery}) NOT VALID",
+            "SELECT 1",
+            "ALTER TABLE events DROP CONSTRAINT room",
+        ),
+    }
 
     async def play(host, clock, site, value):
         await telegram.pair(host)
@@ -111,11 +121,10 @@ def test_the_phone_hears_of_a_spent_budget_and_a_failing_disk_repeats_nothing(al
         assert ["budget is used up" in text for text in telegram.texts] == [True]
 
         make(host, "schedule", every(host, 7 * DAY))
-        disk = sqlite3.connect(alone.home / "ledger.db", isolation_level=None)
-        for statement in (refuse, "SELECT 1", "DROP TRIGGER full"):
-            disk.execute(statement)
+        for step in range(3):
+            disk = host.ledger.store.database
+            disk.write(lambda db, step=step: db.execute(sa.text(faults[db.dialect.name][step])))
             await later(host, clock, 100)
-        disk.close()
         assert sum("Stretch" in text for text in telegram.texts) == 1
         assert host.ledger.notices.all(limit=1)[0].status == "delivered"
 

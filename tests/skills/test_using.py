@@ -210,7 +210,7 @@ def test_a_skill_takes_only_its_own_files_and_its_removal_erases_it(alone, tmp_p
             assert skills.show("ferns") == own
             await skills.remove("ferns")
             assert b"canary" not in alone.stored_bytes()
-            assert verify(alone.home / "ledger.db").faults == []
+            assert verify(host.ledger.store.database).faults == []
 
     asyncio.run(scenario())
 

@@ -120,7 +120,7 @@ def test_a_card_pays_once_up_to_its_limit_and_its_charge_is_found(alone, issuer)
             await issue(host, "a free trial", Money.parse("0 USD"))
             assert issuer.live[0].limit == {"privacy": 100, "stripe": 1}[issuer.kind]
             await host.operations.wallet.remove(issuer.kind)
-            assert (issuer.live, notices(host), verify(alone.home / "ledger.db").faults) == (
+            assert (issuer.live, notices(host), verify(host.ledger.store.database).faults) == (
                 [],
                 [],
                 [],
