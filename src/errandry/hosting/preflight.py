@@ -8,7 +8,7 @@ from errandry.cell.plan import code_folders
 from errandry.core.errors import ErrandryError
 from errandry.core.settings import Settings
 from errandry.inference import choose
-from errandry.inference.providers import PROVIDERS, route
+from errandry.inference.providers import route
 
 
 def check(env: Mapping[str, str], volume: Path, tell: Callable[[str], None]) -> None:
@@ -18,12 +18,14 @@ def check(env: Mapping[str, str], volume: Path, tell: Callable[[str], None]) -> 
     for finding in without_a_host(None):
         if finding.name == "sandbox" and not finding.ok:
             raise ErrandryError(f"The sandbox does not work here. {finding.detail}")
-    if choice := choose.named(env, Settings()):
-        to = route(choice.spec, choice.url, Settings())
-        if to.hosted and not env.get(to.key_name):
-            tell(f"{to.key_name} is not set, so each owner has to store a key of their own.")
-    elif not any(env.get(provider.key_name) for provider in PROVIDERS.values()):
-        tell(
-            "No model is set, so an owner's errands fail until they have stored a key of their"
-            " own. To give all of them one, set ERRANDRY_MODEL and its key, and start again."
-        )
+    if lack := _lack_of_a_model(env):
+        tell(f"{lack}, so an owner's errands fail until they have chosen a model of their own.")
+
+
+def _lack_of_a_model(env: Mapping[str, str]) -> str:
+    if not (choice := choose.named(env, Settings())):
+        return "No model is set in ERRANDRY_MODEL"
+    to = route(choice.spec, choice.url, Settings())
+    if not to.url:
+        return "The embedded model is not offered to hosted owners"
+    return f"{to.key_name} is not set" if to.hosted and not env.get(to.key_name) else ""
