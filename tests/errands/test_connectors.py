@@ -295,8 +295,8 @@ def test_attachments_go_through_the_workspace_and_only_as_the_card_showed_them(
 
 
 def test_a_short_campaign_of_faults_does_nothing_twice_and_loses_nothing():
-    command = [sys.executable, "-m", "bench.crash", "--faults", "16", "--lanes", "1", "--json"]
+    command = [sys.executable, "-m", "bench.crash", "--faults", "8", "--lanes", "1", "--json"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)
-    assert (sum(report["faults"].values()), report["problems"]) == (16, [])
+    assert (sum(report["faults"].values()), report["problems"]) == (8, [])

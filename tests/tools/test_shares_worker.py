@@ -40,7 +40,8 @@ class Scene:
 
     def as_agent(self, script):
         """Run a script in the overlay, and return what the folder then looks like from there."""
-        options = "lowerdir=real,upperdir=upper,workdir=work,userxattr"
+        # Unless it is volatile, the overlay's end waits for all that the machine has written.
+        options = "lowerdir=real,upperdir=upper,workdir=work,userxattr,volatile"
         whole = (
             f"mount -t overlay overlay -o {options} merged || exit 1\n"
             f"(cd merged; {script}); rm -rf view; cp -a merged view; rm -rf work/work"
