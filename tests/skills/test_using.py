@@ -183,7 +183,7 @@ def test_a_skill_takes_only_its_own_files_and_its_removal_erases_it(alone, tmp_p
     (linked / "SKILL.md").symlink_to(downloads / "taxes.txt")
 
     async def scenario():
-        async with hosted(alone.env) as host:
+        async with hosted(alone.env, database=None) as host:  # It looks into the ledger's file.
             skills, library = host.operations.skills, Library(host.ledger)
             with pytest.raises(InvalidInput, match="a link out of its folder"):
                 await skills.add(s.NewSkill(str(linked)))

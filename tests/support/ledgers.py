@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import sqlite3
 
 from errandry.ledger.sqlite import File
@@ -83,5 +84,7 @@ class Ledgers:
             assert not path.exists(), "Something went to the file, and not to PostgreSQL."
             with contextlib.closing(schema := self.at(path)):
                 schema.open()
-            snapshot(schema, path)
+            draft = path.with_name(f"returning-{os.getpid()}")  # The process may be killed here.
+            snapshot(schema, draft)
+            draft.rename(path)
             schema.drop()
