@@ -10,12 +10,14 @@ from tests.support import serving
 
 class TlsProxy:
     def __init__(self, context, port):
+        self.behind, proxy = port, self
+
         class Relay(socketserver.BaseRequestHandler):
             def handle(self):
                 with (
                     contextlib.suppress(OSError),
                     context.wrap_socket(self.request, server_side=True) as outer,
-                    socket.create_connection(("127.0.0.1", port)) as inner,
+                    socket.create_connection(("127.0.0.1", proxy.behind)) as inner,
                 ):
                     while True:
                         ready = select.select([outer, inner], [], [])[0][0]

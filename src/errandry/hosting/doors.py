@@ -92,6 +92,8 @@ class Doors:
         if (owner := self._directory.find(name)) is None:
             return None
         token = token_of(self._cluster, owner)
+        if not token and owner.status == "active":  # A 401 would blame the owner's token.
+            raise FileNotFoundError(f"{name} has no token. Is the volume mounted?")
         return Door(owner, token, Cookie(token, self._cluster.origin_of(name)).name)
 
     def _aside(self, work: Callable[[], T]) -> asyncio.Future[T]:

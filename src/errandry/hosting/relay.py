@@ -140,7 +140,7 @@ class Relay:
         event = head or await self._event()
         while not isinstance(event, h11.EndOfMessage):
             if isinstance(event, h11.Response):
-                headers = [one for one in _end_to_end(event.headers) if one[0] != b"date"]
+                headers = _end_to_end(event.headers)
                 if dict(headers).get(b"content-type", b"").startswith(b"text/event-stream"):
                     self._is_stream = True
                     self.on_stream()

@@ -14,7 +14,6 @@ def devices(app: App, caller: str) -> Page:
         pushed=pushed,
         own=pushed.get(caller),
         app_url=app.operations.devices.origin or app.operations.setup.settings().app_url,
-        hosted=app.operations.devices.origin,
         port=app.operations.devices.port,
     )
 

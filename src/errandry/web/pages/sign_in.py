@@ -20,7 +20,7 @@ _SYSTEMS = {
 
 
 def form(app: App, caller: str) -> Fragment:
-    return Fragment("sign_in.html", signed_in=bool(caller), hosted=app.operations.devices.origin)
+    return Fragment("sign_in.html", signed_in=bool(caller))
 
 
 def sign_in(app: App, body: SignIn, headers: Headers, caller: str) -> Response:
