@@ -36,6 +36,8 @@ PUBLIC |= {"/health/live", "/health/ready"}
 CHOSEN = re.compile(r".* (/api)?/chats/\{chat\}.*|PUT /api/(secrets|agent-hooks)/\{name\}")
 # Ada has no shared folder, as no hosted owner has, and nothing that takes a browser or a crash.
 ABSENT = re.compile(r".*(/shares/|/pictures/|/browser|/frame|/resolve).*")
+# It asks pip's index for a page, and takes no id. So it is tried only by those who are refused.
+GOES_OUTSIDE = "POST /api/grants/registries"
 
 
 def furnish(ada, cluster):
@@ -218,6 +220,7 @@ def test_no_route_shows_or_changes_what_is_another_owners(cluster):
             refusals = (400, 401, 403) if label == "POST /sign-in" else (401,)
             expect(who, label, reply, is_open or reply[0] in refusals)
 
+    routes = [one for one in routes if one[0] != GOES_OUTSIDE]
     # What makes a thing of his own comes last, so that the others cannot find that.
     for label, method, target, body, names_hers in sorted(routes, key=lambda x: x[1] == "PUT"):
         reply = ask(bob, method, target, body, usual(label, his_browser))
