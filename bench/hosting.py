@@ -1,6 +1,7 @@
 """Many owners on three workers: a rush of schedules, faults in mid-effect, and then the quiet.
 
-Each schedule starts a task that sends one mail through a real SMTP server, which does the counting.
+Each schedule starts a task. Some send a mail through a real SMTP server, which does the counting.
+The others answer at once, and their runs are counted in the ledgers.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -33,7 +35,7 @@ def note(words):
 
 
 class Trial:
-    def __init__(self, stack, count):
+    def __init__(self, stack, count, mails):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self.model, self.smtp, self.database = (
             stack.enter_context(contextlib.closing(one))
@@ -47,7 +49,7 @@ class Trial:
         stack.callback(self.cluster.close)
         self.names = [f"owner-{number}" for number in range(count)]
         self.wanted = {f"{name}/{n}" for name in self.names for n in range(world.SCHEDULES)}
-        self.asked = 0
+        self.mails, self.asked = mails, 0
 
     def empty(self):
         """The memory and the processes of a cluster whose workers have had one shift each."""
@@ -63,9 +65,9 @@ class Trial:
         return used
 
     def rush(self, faults):
-        """The rate is of a stretch without faults. They come when half the mail has gone."""
+        """The rate is of a stretch without faults. They come when half the tasks have begun."""
         note(f"Adding {len(self.names):,} owners.")
-        world.add_owners(self.cluster.terms, self.smtp.url, self.names)
+        world.add_owners(self.cluster.terms, self.smtp.url, self.names, self.mails)
         time.sleep(world.FIRST_IN)
         self.cluster.start(WORKERS)
         began = self._after(0.1)
@@ -111,17 +113,24 @@ class Trial:
             "disk_mb": self._ask("SELECT pg_database_size(current_database())")[0][0] / 2**20,
         }
 
-    def unfinished(self):
-        """Each owner's tasks that have not completed, with their states."""
+    def tasks(self):
+        """Each one's owner, id, title and state."""
+        query = "SELECT '{0.name}', id, title, state FROM {0.schema}.tasks"
+        owners = self.cluster.directory.all()
+        return [row for one in owners if one.shift for row in self._ask(query.format(one))]
+
+    def count(self):
+        """What was to happen once, and what did."""
+        tasks, arrived = self.tasks(), world.arrived(self.smtp)
+        runs = Counter(world.ERRAND.search(title)[2] for _, _, title, _ in tasks)
+        letters = {f"{name}/{n}" for name in self.names for n in range(self.mails)}
         return {
-            owner.name: found
-            for owner in self.cluster.directory.all()
-            if owner.name in self.names
-            and (
-                found := self._ask(
-                    f"SELECT id, state FROM {owner.schema}.tasks WHERE state != 'completed'"
-                )
-            )
+            "runs": len(self.wanted),
+            "mails": len(letters),
+            "lost": len((self.wanted - runs.keys()) | (letters - arrived.keys())),
+            "doubled": sum(times - 1 for times in (*runs.values(), *arrived.values())),
+            "asked_the_owner": self.asked,
+            "unfinished": sum(state != "completed" for *_, state in tasks),
         }
 
     def until_idle(self):
@@ -139,24 +148,24 @@ class Trial:
     def _answer_the_unknown(self):
         """As an owner would who asks the reader whether the mail came."""
         before = self.asked
-        for name, tasks in self.unfinished().items():
+        for name, key, _, state in self.tasks():
+            if state != "blocked":
+                continue
             owner = self.cluster.owner(name)
-            for view in (owner.task(key) for key, state in tasks if state == "blocked"):
-                for receipt in (one for one in view["receipts"] if one["unsettled"]):
-                    came = receipt["summary"].rpartition(" ")[2] in world.arrived(self.smtp)
-                    target = f"/operations/{receipt['unsettled']}/resolve"
-                    owner.api("POST", target, {"happened": came})
-                    self.asked += 1
+            for receipt in (one for one in owner.task(key)["receipts"] if one["unsettled"]):
+                came = receipt["summary"].rpartition(" ")[2] in world.arrived(self.smtp)
+                owner.api("POST", f"/operations/{receipt['unsettled']}/resolve", {"happened": came})
+                self.asked += 1
         return self.asked > before
 
     def _after(self, share):
         count, moved = 0, time.monotonic()
         while count < share * len(self.wanted):
-            if count != (count := len(self.smtp.envelopes)):
+            if count != (count := len(self.model.first_asked)):
                 moved = time.monotonic()
-            assert time.monotonic() - moved < _STALL_SECONDS, f"It stalled at {count:,} mails."
+            assert time.monotonic() - moved < _STALL_SECONDS, f"It stalled at {count:,} tasks."
             time.sleep(0.1)
-        note(f"{count:,} mails have arrived.")
+        note(f"{count:,} tasks have begun.")
         return time.time()
 
     def _sample(self, seed):
@@ -171,21 +180,17 @@ def _spread(seconds):
     return {"median": round(statistics.median(seconds), 2), "worst": round(max(seconds), 2)}
 
 
-def measure(count, with_faults):
+def measure(count, mails, with_faults):
     with contextlib.ExitStack() as stack:
-        trial = Trial(stack, count)
+        trial = Trial(stack, count, mails)
         empty, faults = trial.empty(), Faults(trial.cluster, trial.database, trial.smtp)
         each = faults.kill_a_worker, faults.pause_a_worker, faults.restart_the_database
         row = {"owners": count, "steps_per_s": trial.rush(each if with_faults else ())}
         row |= {"wake_up_s": trial.wake_ups(), "first_reply_s": trial.first_replies()}
-        arrived, idle = world.arrived(trial.smtp), trial.footprint()
+        idle = trial.footprint()
         grown = {key: idle[key] - empty[key] for key in idle}
         return row | {
-            "effects": len(trial.wanted),
-            "lost": len(trial.wanted - arrived.keys()),
-            "doubled": sum(times - 1 for times in arrived.values()),
-            "asked_the_owner": trial.asked,
-            "unfinished": sum(map(len, trial.unfinished().values())),
+            **trial.count(),
             "idle_mb_per_owner": round((grown["workers_mb"] + grown["database_mb"]) / count, 3),
             "disk_mb_per_owner": round(grown["disk_mb"] / count, 3),
             "empty": {key: round(value) for key, value in empty.items()},
@@ -198,11 +203,16 @@ def main():
     parser = argparse.ArgumentParser("scripts/bench hosting", description=__doc__)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--owners", type=int, default=1000, help="at least 200")
+    parser.add_argument(
+        "--mails", type=int, default=1, choices=range(1, 11), metavar="N",
+        help="how many of each owner's 10 schedules send a mail (default 1)",
+    )  # fmt: skip
     options = parser.parse_args()
     if options.owners < 200:
         parser.error("with fewer than 200 owners, the rush is over before the faults are")
 
-    sizes = [measure(options.owners // 10, False), full := measure(options.owners, True)]
+    sizes = [measure(options.owners // 10, options.mails, False)]
+    sizes.append(full := measure(options.owners, options.mails, True))
     report = {
         "owners": options.owners,
         "lost": sum(one["lost"] for one in sizes),

@@ -1,4 +1,4 @@
-"""The world of the hosting benchmark: owners whose schedules each send one mail, and a model."""
+"""The world of the hosting benchmark: owners whose schedules send a mail or report, and a model."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,7 @@ import re
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from errandry.core.accounts import Account
 from errandry.core.arrangements import Connected
@@ -22,6 +23,7 @@ from errandry.ledger.postgres import Schema
 from tests.support.web import Site, call, completion
 
 SCHEDULES, DAY, FIRST_IN = 10, 86400, 10
+ERRAND = re.compile(r"(Send the mail|Report on) ([\w-]+/\d+)")
 READER = "reader@example.org"
 
 
@@ -37,11 +39,11 @@ class Model(Site):
         asked = request.json
         messages = asked["messages"]
         said = json.dumps([one for one in messages if one["role"] == "user"])
-        mail = re.findall(r"Send the mail ([\w-]+/\d+)", said)[-1]
+        verb, mail = ERRAND.findall(said)[-1]
         self.steps.append(time.time())
         self.first_asked.setdefault(mail, time.time())
         results = [one["content"] for one in messages if one["role"] == "tool"]
-        sends = not results or "did not happen" in results[-1]
+        sends = verb == "Send the mail" and (not results or "did not happen" in results[-1])
         step = call("mail_send", to=[READER], subject=mail, body="Hello.") if sends else "Done."
         return completion(step, len(messages), asked.get("stream"))
 
@@ -54,35 +56,35 @@ def arrived(smtp):
     return Counter(map(subject_of, list(smtp.envelopes)))
 
 
-def add_owners(terms, smtp_url, names):
+def add_owners(terms, smtp_url, names, mails):
     """The daily schedules of each all come due FIRST_IN seconds after they are made."""
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        list(pool.map(_add, [terms] * 2, [smtp_url] * 2, [names[::2], names[1::2]]))
+        list(pool.map(partial(_add, terms, smtp_url, mails), [names[::2], names[1::2]]))
 
 
 def add_one_off(directory, name, at):
     """For an idle owner. The shift that follows sets their alarm."""
     owner = directory.get(name)
-    asyncio.run(_arrange(directory.cluster, owner, {SCHEDULES: Once(at)}))
+    asyncio.run(_arrange(directory.cluster, owner, {SCHEDULES: Once(at)}, 0))
     directory.change(owner)
 
 
-def add_owner(directory, smtp_url, name, schedules=SCHEDULES, first_in=FIRST_IN):
+def add_owner(directory, smtp_url, name, mails=1, schedules=SCHEDULES, first_in=FIRST_IN):
     admin = Admin(directory)
     owner = admin.begin(name, Quota())
     account = Account("mail", "post", f"{name}@example.org", smtp=smtp_url, login="none")
     rules = dict.fromkeys(range(schedules), Every(DAY, int(time.time()) + first_in))
-    asyncio.run(_arrange(directory.cluster, owner, rules, Connected(account.key, account)))
+    asyncio.run(_arrange(directory.cluster, owner, rules, mails, Connected(account.key, account)))
     admin.admit(owner)
 
 
-def _add(terms, smtp_url, names):
+def _add(terms, smtp_url, mails, names):
     with contextlib.closing(Directory(terms)) as directory:
         for name in names:
-            add_owner(directory, smtp_url, name)
+            add_owner(directory, smtp_url, name, mails)
 
 
-async def _arrange(terms, owner, rules, *events):
+async def _arrange(terms, owner, rules, mails, *events):
     opening = open_host(
         owner.home(terms), {}, daemon=False, tell=print, database=Schema(terms.url, owner.schema),
         tenancy=Tenancy(owner.name, terms.origin_of(owner.name)),
@@ -90,7 +92,7 @@ async def _arrange(terms, owner, rules, *events):
     async with opening as host:
         needs = [Need("mail_send", Effect.OUTWARD, READER, "mail:post")]
         for number, rule in rules.items():
-            errand = f"Send the mail {owner.name}/{number}."
+            errand = f"{'Send the mail' if number < mails else 'Report on'} {owner.name}/{number}."
             its = Terms("schedule", errand, Timing(rule, "UTC"), errand)
             events += tuple(host.routines.making(its, "main", needs)[1])
         host.ledger.arrange(*events)

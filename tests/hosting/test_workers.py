@@ -104,8 +104,7 @@ def test_a_send_outlasts_a_crash_of_postgresql_and_an_idle_owner_has_no_process(
     assert post.database.sql(query) == [(row.workflow,)]
 
     world.add_one_off(post.cluster.directory, "ada", due := int(time.time()) + 8)
-    eventually(lambda: len(post.smtp.envelopes) == 2)
-    assert post.model.first_asked[f"ada/{world.SCHEDULES}"] >= due
+    assert eventually(lambda: post.model.first_asked.get(f"ada/{world.SCHEDULES}")) >= due
     worker.stop()
     assert (ada.row.worker, ada.row.unended) == (None, False)
 

@@ -6,7 +6,7 @@ import socket
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 from errandry.core.errors import ErrandryError
@@ -149,12 +149,18 @@ class Dialer:
             wire.writer.close()
         raise NotSent(f"The upstream proxy answered {status} for {url.authority}.")
 
-    @cached_property
+    @property
     def _tls(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
-        if extra := self._env.get("SSL_CERT_FILE"):
-            context.load_verify_locations(extra)
-        return context
+        return trusting(self._env.get("SSL_CERT_FILE", ""))
+
+
+@lru_cache(maxsize=1)
+def trusting(extra: str) -> ssl.SSLContext:
+    """The system's authorities, which take long to read, and those in the file `extra`."""
+    context = ssl.create_default_context()
+    if extra:
+        context.load_verify_locations(extra)
+    return context
 
 
 async def _direct(addresses: list[str], port: int) -> Wire:
