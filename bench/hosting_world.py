@@ -19,6 +19,7 @@ from errandry.core.tool import Effect, Need
 from errandry.host import open_host
 from errandry.hosting.admin import Admin
 from errandry.hosting.directory import Directory
+from errandry.hosting.premises import Rented
 from errandry.ledger.postgres import Schema
 from tests.support.web import Site, call, completion
 
@@ -87,7 +88,7 @@ def _add(terms, smtp_url, mails, names):
 async def _arrange(terms, owner, rules, mails, *events):
     opening = open_host(
         owner.home(terms), {}, daemon=False, tell=print, database=Schema(terms.url, owner.schema),
-        tenancy=Tenancy(owner.name, terms.origin_of(owner.name)),
+        premises=Rented(Tenancy(owner.name, terms.origin_of(owner.name))),
     )  # fmt: skip
     async with opening as host:
         needs = [Need("mail_send", Effect.OUTWARD, READER, "mail:post")]

@@ -33,7 +33,6 @@ from errandry.api.memory.operations import MemoryOperations
 from errandry.api.models import Models
 from errandry.api.notices import Notices
 from errandry.api.overview import Overview
-from errandry.api.quota import Rations
 from errandry.api.reading import Reading
 from errandry.api.registries import Registries
 from errandry.api.routes import Operations
@@ -45,7 +44,6 @@ from errandry.api.skills.operations import Skills
 from errandry.api.tasks import Tasks
 from errandry.api.usage import Usage
 from errandry.api.wallet import WalletOperations
-from errandry.cell.confines import Confines
 from errandry.cell.groups import Groups
 from errandry.cell.launch import Sandbox
 from errandry.cell.plan import code_folders
@@ -53,7 +51,6 @@ from errandry.channels.courier import Courier
 from errandry.channels.hub import Hub
 from errandry.channels.line import Means
 from errandry.core.errors import ErrandryError
-from errandry.core.tenancy import OWNERS_ENV, Tenancy
 from errandry.core.tool import Tool
 from errandry.egress.client import Client
 from errandry.egress.dial import Dialer, Resolver, system_resolver
@@ -74,7 +71,6 @@ from errandry.engine.budgets import Budgets
 from errandry.engine.callouts import Callouts
 from errandry.engine.catalog import Catalog
 from errandry.engine.connectors import Connectors
-from errandry.engine.disk import Disk
 from errandry.engine.dispatch import Dispatch
 from errandry.engine.driver import Driver
 from errandry.engine.editing import Editing
@@ -107,16 +103,14 @@ from errandry.engine.subtasks import Subtasks
 from errandry.engine.think import Thinking
 from errandry.engine.wallet.wallet import Wallet
 from errandry.home import Home
-from errandry.inference.lent import Lent
 from errandry.inference.thinker import Thinker
 from errandry.kits.shelf import Shelf
 from errandry.ledger.database import Database
-from errandry.ledger.index_file import delete_indexes
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Store
+from errandry.premises import Background, Premises
 from errandry.recall.recall import Recall
 from errandry.running import places
-from errandry.running.machine import is_own_address
 from errandry.sentinel.policy import Policy
 from errandry.vault.client import Vault
 
@@ -132,12 +126,7 @@ class Host:
     outbound: Outbound
     wallet: Wallet
     operations: Operations
-    recall: Recall
-    retention: Retention
-    forgetting: Forgetting
-    sessions: Sessions
-    connectors: Connectors
-    extension_calls: Calls
+    background: Background
 
 
 def built_in_tools() -> list[Tool[Any]]:
@@ -186,9 +175,11 @@ async def open_host(
     clock: Callable[[], float] = time.time,
     resolve: Resolver = system_resolver,
     database: Database | None = None,
-    tenancy: Tenancy | None = None,
+    premises: Premises | None = None,
 ) -> AsyncIterator[Host]:
     """The caller holds the home's lock. Only a `daemon` resumes tasks that nobody asks about."""
+    premises = premises or Premises()
+    lasting = daemon and not premises.brief
     home.refuse_if_half_restored()
     home.refuse_if_moved()
     code = code_folders()
@@ -202,20 +193,14 @@ async def open_host(
         store.release_all()
         ledger = Ledger(store, clock)
         standing = ledger.standing
-        operators, confines, disk = env, None, None
-        if tenancy:
-            standing.confine(tenancy)
-            env, confines = OWNERS_ENV, Confines(home.path, tenancy.quota)
-            disk = Disk(home.path, home.disk_use, ledger, confines)
-            await stack.enter_async_context(disk.watching())
+        await stack.enter_async_context(premises.enter(home, ledger))
 
-        sandbox = Sandbox(home.path / "cell-etc", groups, confines)
+        sandbox = Sandbox(home.path / "cell-etc", groups, premises.confines)
         stack.callback(sandbox.close)
         vault = stack.enter_context(contextlib.closing(Vault(sandbox, home.vault, passphrase)))
-        client = stack.enter_context(contextlib.closing(Client(Dialer(operators, resolve))))
+        client = stack.enter_context(contextlib.closing(Client(Dialer(env, resolve))))
+        lent, env = premises.lend(env, client, vault), premises.owners_env(env)
         outbound = Outbound(client, vault, standing, env)
-        outbound.listens_at = is_own_address if tenancy else None
-        lent = Lent(operators, client, vault) if tenancy else None
         thinker = Thinker(sandbox, outbound, standing, env, tell, lent)
         stack.callback(thinker.close)
 
@@ -249,7 +234,7 @@ async def open_host(
 
         feed = Feed(ledger)
         probes = Catalog(_declared("PROBES"), standing.accounts)
-        routines, budgets = Routines(ledger, probes), Budgets(ledger, disk)
+        routines, budgets = Routines(ledger, probes), Budgets(ledger, premises.disk)
         recall = Recall(ledger, home.recall, sandbox, shelf, daemon)
         memories = Memories(ledger, Recalling(ledger, recall))
         effects = Effects(
@@ -275,14 +260,11 @@ async def open_host(
         briefing = Briefing(ledger, routines)
         runs.briefers.append(briefing.brief)
         ledger.consequences += [budgets.follow, runs.follow, briefing.follow, Herald(ledger).follow]
-        if tenancy and tenancy.contested:
-            recovery.contest()
-            delete_indexes(home.activity, home.recall)
 
         health = Health(home, ledger, sandbox, vault, thinker, outbound, policy, connectors, daemon)
-        tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare, disk)
+        tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare, premises.disk)
         cards = Cards(ledger, catalog, Editing(ledger, catalog, judge, folders, scrutiny))
-        hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon, bool(tenancy))
+        hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon, premises.brief)
         health.more_checks["channels"] = hub.health
         health.more_checks["recall"] = recall.health
         health.more_checks["browser"] = browsers.health
@@ -314,7 +296,7 @@ async def open_host(
             goals=Goals(ledger, sandbox, catalog, routines, rounds),
             suggestions=Suggestions(ledger, routines, tasks),
             notices=Notices(ledger),
-            usage=Usage(ledger, Rations(ledger, budgets, disk) if disk else None),
+            usage=Usage(ledger, premises.rations(budgets)),
             devices=Devices(ledger),
             overview=Overview(ledger, tasks),
             chats=Chats(ledger),
@@ -341,22 +323,22 @@ async def open_host(
         stack.enter_context(ledger.observing(budgets.observe))
         stack.enter_context(ledger.observing(memories.observe))
         stack.enter_context(ledger.observing(briefing.observe))
+        premises.prepare(outbound, recovery, budgets)
         await stack.enter_async_context(operations.hooks.running())
         await stack.enter_async_context(operations.activity.running())
         await stack.enter_async_context(recall.running())
         await stack.enter_async_context(forgetting.running())
-        await stack.enter_async_context(retention.running(daemon and not tenancy))
+        await stack.enter_async_context(retention.running(lasting))
         await stack.enter_async_context(wallet.running())
         await stack.enter_async_context(sessions.running())
         await stack.enter_async_context(driver.driving())
-        budgets.reconsider()
         await stack.enter_async_context(keeper.keeping())
         stack.enter_context(operations.suggestions.following())
         await stack.enter_async_context(hub.running())
         await stack.enter_async_context(courier.running())
-        if daemon and not tenancy:
+        if lasting:
             await stack.enter_async_context(Listening(ledger, checks, keeper).running())
+        background = Background(recall, retention, forgetting, sessions, connectors, calls)
         yield Host(
-            ledger, driver, keeper, hub, courier, routines, outbound, wallet, operations,
-            recall, retention, forgetting, sessions, connectors, calls,
-        )  # fmt: skip
+            ledger, driver, keeper, hub, courier, routines, outbound, wallet, operations, background
+        )

@@ -226,7 +226,7 @@ def test_an_event_that_is_not_added_again_is_never_called_failed(scene, hindranc
         scene.calendar.put(event("Dentist", *HOUR))
     if hindrance == "forbidden":
         between = scene.open(contested=True, daemon=False)
-        between.do(between.host.connectors.set_read_only, f"calendar:{scene.me}", True)
+        between.do(between.host.background.connectors.set_read_only, f"calendar:{scene.me}", True)
         between.close()
     receipt = scene.take_over()
     assert (receipt.outcome, receipt.evidence.count(MAY_WAKE), scene.puts()) == ("unknown", 1, [])

@@ -7,6 +7,7 @@ import time
 from errandry.api import shapes
 from errandry.home import Home
 from errandry.host import open_host
+from errandry.hosting.premises import Rented
 from tests.support.ledgers import URL, Ledgers
 
 
@@ -19,13 +20,14 @@ class Clock:
 
 
 @contextlib.asynccontextmanager
-async def hosted(env, **options):
+async def hosted(env, tenancy=None, **options):
     """Its ledger is in PostgreSQL if `env` names one, as the fixture `on_both` has it do."""
     home = Home.find(env)
     ledgers = Ledgers(None if "database" in options else env.get(URL) or os.environ.get(URL))
     with ledgers.lent(home.ledger) as database:
         options = {"tell": print, "database": database, **options}
-        async with open_host(home, env, daemon=True, **options) as host:
+        premises = tenancy and Rented(tenancy)
+        async with open_host(home, env, daemon=True, premises=premises, **options) as host:
             yield host
 
 

@@ -11,6 +11,7 @@ from errandry.core import events as e
 from errandry.core.tool import Effect
 from errandry.home import Home
 from errandry.host import open_host
+from errandry.hosting.premises import Rented
 from errandry.ledger.database import StorageError
 from errandry.ledger.postgres import Schema
 from tests.support import inproc
@@ -65,8 +66,9 @@ class Turn:
         self.replaced, self._opened = False, threading.Event()
         database = Schema(url, schema, self)
         opening = open_host(
-            Home.find(env), env, daemon=daemon, tell=print, database=database, tenancy=tenancy
-        )
+            Home.find(env), env, daemon=daemon, tell=print, database=database,
+            premises=Rented(tenancy),
+        )  # fmt: skip
         self._thread = threading.Thread(target=asyncio.run, args=(self._live(opening),))
         self._thread.start()
         self._opened.wait()

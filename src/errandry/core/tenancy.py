@@ -1,7 +1,6 @@
 """The terms on which an operator hosts an owner. A home on its owner's own machine has none."""
 
 from decimal import Decimal
-from types import MappingProxyType
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -9,8 +8,6 @@ from msgspec.structs import replace
 
 from errandry.core.settings import Settings
 
-# All that the owner's parts of a host get in place of the operator's environment.
-OWNERS_ENV = MappingProxyType({"PATH": "/usr/local/bin:/usr/bin:/bin"})
 CAPPED = ("daily_steps", "daily_spend", "command_memory_mb")
 _MODELS = ("model", "fallback_model", "subtask_model", "summary_model")
 

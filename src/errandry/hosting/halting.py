@@ -17,6 +17,7 @@ from errandry.core.wallet import UNCLOSED, CardVoided, VirtualCard
 from errandry.host import open_host
 from errandry.hosting import tables
 from errandry.hosting.directory import Directory, Owner
+from errandry.hosting.premises import Rented
 from errandry.hosting.tables import owners, workers
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.postgres import Schema
@@ -72,7 +73,7 @@ def close_cards(
     async def close() -> list[str]:
         async with open_host(
             owner.home(cluster), env, daemon=False, tell=tell,
-            database=_ledger(directory, owner), tenancy=tenancy,
+            database=_ledger(directory, owner), premises=Rented(tenancy),
         ) as host:  # fmt: skip
             cards = (book := host.ledger.virtual_cards).all(*UNCLOSED)
             host.ledger.arrange(*(CardVoided(card.id) for card in cards))

@@ -31,7 +31,7 @@ class Rest:
         host = self._host
         if not self.may_give_way() or self._in_mid_step() or host.driver.busy:
             return True
-        return host.hub.busy or host.extension_calls.busy or self._tidying()
+        return host.hub.busy or host.background.extensions.busy or self._tidying()
 
     def may_give_way(self) -> bool:
         """Whether `give_way` can be expected to return soon."""
@@ -39,7 +39,7 @@ class Rest:
         self._calls = {op: self._calls.get(op, now) for op in host.driver.running()}
         return self._begun and not (
             any(now - since >= LONG_CALL_SECONDS for since in self._calls.values())
-            or host.sessions.open
+            or host.background.sessions.open
             or host.operations.accounts.awaits_a_sign_in
         )
 
@@ -70,8 +70,8 @@ class Rest:
 
     def _in_mid_step(self) -> bool:
         """What would be paid, sent or asked for twice if it were cut off, or left untold."""
-        host = self._host
-        parts = host.keeper, host.courier, host.wallet, host.forgetting, host.connectors
+        host, more = self._host, self._host.background
+        parts = host.keeper, host.courier, host.wallet, more.forgetting, more.connectors
         return host.driver.stepping or host.hub.hearing or any(part.busy for part in parts)
 
     def _tidying(self) -> bool:
@@ -79,7 +79,7 @@ class Rest:
         if self._leaving:
             return False
         host = self._host
-        chores = host.operations.activity.indexer, host.recall, self._upkeep
+        chores = host.operations.activity.indexer, host.background.recall, self._upkeep
         return any([chore.hurry() for chore in chores])  # noqa: C419 (each has to be asked)
 
 
@@ -87,7 +87,7 @@ class _Upkeep:
     """Retention's daily round. The time of the last one is that of a file in the home."""
 
     def __init__(self, host: Host) -> None:
-        self._ledger, self._retention = host.ledger, host.retention
+        self._ledger, self._retention = host.ledger, host.background.retention
         self._stamp = host.operations.health.home.path / "tidied"
         self._round: asyncio.Task[None] | None = None
         self._due_at = self._ledger.now()

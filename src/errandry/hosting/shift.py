@@ -25,6 +25,7 @@ from errandry.core.tenancy import Tenancy
 from errandry.host import Host, open_host
 from errandry.hosting.cluster import Cluster
 from errandry.hosting.directory import Owner, has_the_shift
+from errandry.hosting.premises import Rented
 from errandry.hosting.queues import LEAD_SECONDS
 from errandry.hosting.rest import Rest
 from errandry.hosting.signin import hosted_app
@@ -114,7 +115,7 @@ class _Shift:
         tenancy = Tenancy(owner.name, origin, owner.quota, cluster.reachable, owner.contested)
         opening = open_host(
             self._home, orders.env, daemon=True, tell=log.info, groups=orders.groups,
-            database=Schema(cluster.url, owner.schema, self), tenancy=tenancy,
+            database=Schema(cluster.url, owner.schema, self), premises=Rented(tenancy),
         )  # fmt: skip
         async with opening as host:
             rest, began = Rest(host), host.ledger.store.position()
