@@ -82,10 +82,18 @@ def ledger_url(postgres):
 
 
 @pytest.fixture
-def on_both(ledgers, alone):
-    """Runs a test on each database, with the hosts that it opens by `inproc.hosted`."""
-    if ledgers.url:
-        alone.env[URL] = ledgers.url
+def on_both(ledgers, tmp_path):
+    """Runs a test on each database, with the hosts that it opens by `inproc.hosted`.
+
+    A daemon or a command always has a file, so a test with nothing else fails here.
+    """
+    if not ledgers.url or URL in os.environ:
+        yield
+        return
+    os.environ[URL], before = ledgers.url, ledgers.writes(tmp_path)
+    yield
+    del os.environ[URL]
+    assert ledgers.writes(tmp_path) > before, "No host of this test wrote to PostgreSQL."
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -103,6 +103,7 @@ async def test_a_summary_that_would_overflow_its_model_is_asked_for_in_pieces(ho
 
 
 @synchronous
+@pytest.mark.usefixtures("on_both")
 async def test_a_running_subtask_a_memory_and_later_words_outlast_compaction(home, servers):
     busy = servers(Player(Response("busy", 429, {"retry-after": "3600"})))
     model = Player(call("subtask", brief="Count the stars."), call("ask_owner", question="Go?"))
@@ -147,6 +148,7 @@ async def test_a_long_request_profile_and_call_and_many_tools_fit_together(home,
 
 
 @synchronous
+@pytest.mark.usefixtures("on_both")
 async def test_summaries_use_up_the_days_budget(home):
     model = Player(*pages(40))
     async with home(model) as host:

@@ -184,6 +184,7 @@ def pay_tool(valid_for=None):
     )
 
 
+@pytest.mark.usefixtures("on_both")
 def test_each_payment_asks_and_together_they_stay_under_the_cap(alone, model, servers):
     shop = servers(Site())
     model.script(*(call("pay", url=f"{shop.url}/", body=f"{n} USD") for n in (60, 50, 40)))
@@ -204,6 +205,7 @@ def test_each_payment_asks_and_together_they_stay_under_the_cap(alone, model, se
     assert "max_total" in model.results[1]
 
 
+@pytest.mark.usefixtures("on_both")
 def test_a_card_reminds_once_and_expires_with_its_facts_at_no_cost(alone, model, servers):
     shop, clock = servers(Site()), inproc.Clock()
     model.script(call("pay", url=f"{shop.url}/", body="5 USD"))

@@ -15,9 +15,11 @@ from tests.support.owner import eventually
 from tests.support.web import HANG_UP, Site, call
 
 SLICES = 4
+# An odd step has it killed now before a commit, and now after one.
+ON_BOTH = [*(("sqlite", part, SLICES) for part in range(SLICES)), ("postgresql", 2, 7)]
 
 
-def crashes(owner, part):
+def crashes(owner, part, step):
     """Kill the errand at each boundary in turn, and yield once it has been seen through again."""
     pristine = owner.home.with_name("pristine")
     subprocess.run(["cp", "-a", owner.home, pristine], check=True)
@@ -31,7 +33,7 @@ def crashes(owner, part):
             print(fatal, file=doomed.stdin, flush=True)
             return json.loads(doomed.stdout.readline())
 
-        for fatal in itertools.count(part + 1, SLICES):
+        for fatal in itertools.count(part + 1, step):
             subprocess.run(["chmod", "-R", "u+rwX", owner.home], check=True)
             shutil.rmtree(owner.home)
             subprocess.run(["cp", "-a", pristine, owner.home], check=True)
@@ -42,15 +44,18 @@ def crashes(owner, part):
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("part", range(SLICES))
-def test_sends_and_commands_happen_at_most_once_whatever_the_boundary(alone, model, servers, part):
+@pytest.mark.usefixtures("on_both")
+@pytest.mark.parametrize(("ledgers", "part", "step"), ON_BOTH, indirect=["ledgers"])
+def test_sends_and_commands_happen_at_most_once_whatever_the_boundary(
+    alone, model, servers, part, step
+):
     site = servers(Site())
     alone.cli("network", "allow", site.endpoint)
     alone.cli("config", "set", "hold_seconds", "0")
     post = call("shell", command=f"echo ran >> runs; curl -sS -d curl {site.url}/curl")
     model.script(call("web_send", url=f"{site.url}/tool", body="tool"), post, post)
 
-    for view in crashes(alone, part):
+    for view in crashes(alone, part, step):
         for path in ("/tool", "/curl"):
             arrived = sum(request.path == path for request in site.requests)
             outcomes = [r["outcome"] for r in view["receipts"] if r["summary"].endswith(path)]
@@ -71,9 +76,10 @@ def test_sends_and_commands_happen_at_most_once_whatever_the_boundary(alone, mod
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("part", range(SLICES))
+@pytest.mark.usefixtures("on_both")
+@pytest.mark.parametrize(("ledgers", "part", "step"), ON_BOTH, indirect=["ledgers"])
 def test_reads_and_an_effect_with_a_lookup_recover_unaided(
-    alone, model, servers, tmp_path_factory, part
+    alone, model, servers, tmp_path_factory, part, step
 ):
     site, folder = servers(Site()), tmp_path_factory.mktemp("docs")
     alone.cli("network", "allow", site.endpoint)
@@ -82,7 +88,7 @@ def test_reads_and_an_effect_with_a_lookup_recover_unaided(
     alone.cli("run", "prepare", "--chat", "errand")
     model.script(call("web_fetch", url=site.url), call("share_apply", folder="docs"))
 
-    for view in crashes(alone, part):
+    for view in crashes(alone, part, step):
         assert (view["state"], [r["outcome"] for r in view["receipts"]]) == ("completed", ["done"])
         assert "\nok\n" in model.results[0]
         assert [path.read_text() for path in folder.iterdir()] == ["new"]

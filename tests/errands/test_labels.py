@@ -130,6 +130,7 @@ def test_a_chat_passes_on_its_recent_turns_with_their_folders_and_labels(owner, 
     assert "No such file" in model.results[0]
 
 
+@pytest.mark.usefixtures("on_both")
 def test_a_chat_that_has_been_quiet_starts_clean(alone, model):
     clock = inproc.Clock()
 
@@ -147,6 +148,7 @@ def test_a_chat_that_has_been_quiet_starts_clean(alone, model):
     assert "first" not in str(model.messages[1:])
 
 
+@pytest.mark.usefixtures("on_both")
 def test_a_schedule_cannot_launder_the_labels_of_the_task_that_made_it(alone, model, servers):
     site, clock = servers(Site()), inproc.Clock()
     leak = f"{site.url}/?income=51000"

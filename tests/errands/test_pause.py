@@ -74,6 +74,7 @@ def test_a_running_commands_requests_and_connector_calls_wait_but_an_undo_does_n
     assert "INBOX" in model.results[1]
 
 
+@pytest.mark.usefixtures("on_both")
 def test_a_model_call_is_broken_off_but_a_send_under_way_finishes(alone, model, servers):
     go_on = threading.Event()
     site = servers(Site({"/slow": lambda _: go_on.wait(60) and Response()}))
@@ -104,6 +105,7 @@ def test_a_model_call_is_broken_off_but_a_send_under_way_finishes(alone, model, 
     asyncio.run(main())
 
 
+@pytest.mark.usefixtures("on_both")
 def test_routines_rest_and_then_make_up_for_it_as_after_sleep(alone, model, servers):
     site = servers(Site())
 

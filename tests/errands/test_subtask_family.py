@@ -6,6 +6,8 @@ import json
 import time
 from decimal import Decimal
 
+import pytest
+
 from errandry.api import shapes as s
 from errandry.channels.commands import NO_APPROVAL
 from errandry.core import events as e
@@ -66,6 +68,7 @@ def test_on_a_channel_a_subtasks_card_is_the_errands(alone, model, servers):
     asyncio.run(main())
 
 
+@pytest.mark.usefixtures("on_both")
 def test_an_errand_that_fails_ends_its_subtasks_before_it_reports(alone, model):
     model.script(BOOK, when=": Book")
     model.script(call("subtask", brief="Book"))
@@ -85,6 +88,7 @@ def test_an_errand_that_fails_ends_its_subtasks_before_it_reports(alone, model):
     asyncio.run(main())
 
 
+@pytest.mark.usefixtures("on_both")
 def test_a_crash_between_two_streams_is_mended_while_the_errand_waits_for_an_answer(alone, model):
     model.script(call("ask_owner", question="Ready?"))
 

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from errandry.api import shapes
 from errandry.api.goals import shapes as goal_shapes
 from errandry.core.grants import Lasts, Scope
@@ -33,6 +35,7 @@ async def approve_all(host):
         await settle(host)
 
 
+@pytest.mark.usefixtures("on_both")
 def test_a_grant_is_passed_on_or_stretched_only_by_a_card_that_shows_it(alone, model, servers):
     async def play(host, clock, site):
         send, cards = call("web_send", url=site.url, body="x"), host.operations.cards
@@ -82,6 +85,7 @@ def test_an_errand_that_a_page_may_have_planted_is_named_and_cannot_undo_a_pause
     story(alone, servers, play)
 
 
+@pytest.mark.usefixtures("on_both")
 def test_one_cap_holds_for_runs_that_are_open_together_and_for_one_that_is_resumed(
     alone, model, servers
 ):

@@ -4,6 +4,8 @@ import asyncio
 import time
 from decimal import Decimal
 
+import pytest
+
 from errandry.api import shapes
 from errandry.core.labels import Labels
 from errandry.core.limits import Limits
@@ -31,6 +33,7 @@ def test_the_timer_claims_a_slot_once_while_routines_are_being_listed(alone, mod
     asyncio.run(main())
 
 
+@pytest.mark.usefixtures("on_both")
 def test_slots_missed_while_off_are_recorded_and_only_the_latest_is_made_up_for(alone, model):
     async def main():
         clock = Clock()
@@ -150,6 +153,7 @@ def test_a_run_has_its_routines_labels_limits_and_grants_and_no_words_of_the_own
     asyncio.run(main())
 
 
+@pytest.mark.usefixtures("on_both")
 def test_budgets_hold_a_call_until_tomorrow_or_until_they_are_raised(alone, model):
     model.script(call("find_tools", query="a"), call("find_tools", query="b"), when="Brief")
 

@@ -4,6 +4,8 @@ import asyncio
 import json
 from decimal import Decimal
 
+import pytest
+
 from errandry.api import shapes
 from errandry.core.labels import private
 from errandry.core.routines import events as r
@@ -35,6 +37,7 @@ def story(alone, servers, play):
     asyncio.run(main())
 
 
+@pytest.mark.usefixtures("on_both")
 def test_the_model_is_woken_only_by_news_and_a_failed_fetch_moves_nothing(alone, model, servers):
     async def play(host, clock, site, price):
         under_30 = Condition(below=Decimal(30))

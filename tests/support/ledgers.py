@@ -54,6 +54,10 @@ class Ledgers:
                 done = link.execute(statement)
             return done.fetchall() if done.description else []
 
+    def writes(self, path):
+        """A number that grows with each transaction that writes to the server."""
+        return int(self.sql(path, "SELECT pg_snapshot_xmax(pg_current_snapshot())::text")[0][0])
+
     def traces(self, path, word):
         """The tables whose files hold it, in dead rows too. The home's own files are not read."""
         if not self.url:
