@@ -66,7 +66,7 @@ def add_owners(terms, smtp_url, names, mails):
 def add_one_off(directory, name, at):
     """For an idle owner. The shift that follows sets their alarm."""
     owner = directory.get(name)
-    asyncio.run(_arrange(directory.cluster, owner, {SCHEDULES: Once(at)}, 0))
+    asyncio.run(_arrange(directory.cluster, owner, time.time(), {SCHEDULES: Once(at)}, 0))
     directory.change(owner)
 
 
@@ -74,8 +74,9 @@ def add_owner(directory, smtp_url, name, mails=1, schedules=SCHEDULES, first_in=
     admin = Admin(directory)
     owner = admin.begin(name, Quota())
     account = Account("mail", "post", f"{name}@example.org", smtp=smtp_url, login="none")
-    rules = dict.fromkeys(range(schedules), Every(DAY, int(time.time()) + first_in))
-    asyncio.run(_arrange(directory.cluster, owner, rules, mails, Connected(account.key, account)))
+    now, connected = time.time(), Connected(account.key, account)
+    rules = dict.fromkeys(range(schedules), Every(DAY, int(now) + first_in))
+    asyncio.run(_arrange(directory.cluster, owner, now, rules, mails, connected))
     admin.admit(owner)
 
 
@@ -85,10 +86,11 @@ def _add(terms, smtp_url, mails, names):
             add_owner(directory, smtp_url, name, mails)
 
 
-async def _arrange(terms, owner, rules, mails, *events):
+async def _arrange(terms, owner, now, rules, mails, *events):
+    """The clock stands at `now`, or on a slow machine a first time would be over already."""
     opening = open_host(
         owner.home(terms), {}, daemon=False, tell=print, database=Schema(terms.url, owner.schema),
-        premises=Rented(Tenancy(owner.name, terms.origin_of(owner.name))),
+        premises=Rented(Tenancy(owner.name, terms.origin_of(owner.name))), clock=lambda: now,
     )  # fmt: skip
     async with opening as host:
         needs = [Need("mail_send", Effect.OUTWARD, READER, "mail:post")]

@@ -2,7 +2,9 @@
 
 import contextlib
 import random
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
@@ -11,7 +13,9 @@ from errandry.core.errors import InvalidInput
 from errandry.core.tenancy import Quota
 from errandry.hosting.cluster import Cluster
 from errandry.hosting.directory import Directory, has_the_shift
+from errandry.hosting.executor import patient_engine
 from errandry.hosting.roster import Membership, listed
+from tests.support.owner import eventually
 
 
 @pytest.fixture
@@ -59,7 +63,8 @@ def test_one_shift_at_a_time_and_every_unseen_end_is_contested(directory):
                 stale, holder = [*stale, holder], None
             case "late end" if stale:
                 directory.uncontest(old := chance.choice(stale))
-                directory.end_shift(old, None)
+                if (old.shift, old.workflow) != (row.shift, row.workflow):
+                    directory.end_shift(old, None)
                 assert directory.get("ada") == row
             case "die":
                 member.leave()
@@ -78,6 +83,59 @@ def test_one_shift_at_a_time_and_every_unseen_end_is_contested(directory):
             query = f"SELECT 1 FROM dbos.workflow_status WHERE workflow_uuid = '{row.workflow}'"
             assert sql(directory, query)
     assert begun > 15
+
+
+def test_an_owner_gets_an_alarm_however_their_workflow_ends(directory):
+    directory.change(directory.add("ada", Quota()), "active")
+
+    def begin(worker):
+        row, member = directory.get("ada"), Membership(directory.engine, worker, "here", 8)
+        return directory.begin_shift(row.key, worker, row.workflow, rung=False), member
+
+    def is_due_anew(before):
+        row = directory.get("ada")
+        query = f"SELECT status FROM dbos.workflow_status WHERE workflow_uuid = '{row.workflow}'"
+        return row.workflow != before.workflow and sql(directory, query) == [("ENQUEUED",)]
+
+    shift, member = begin("struck off as it ends")
+    member.leave()
+    directory.end_shift(shift, time.time())
+    assert is_due_anew(shift)
+
+    shift, _ = begin("with the old quota")
+    directory.change(shift, quota=Quota(daily_steps=9000))
+    directory.end_shift(shift, time.time() + 86400)
+    assert is_due_anew(shift)
+
+    before = directory.get("ada")
+    sql(directory, "UPDATE dbos.workflow_status SET status = 'ERROR'")
+    for workflow in directory.queues.failed():
+        directory.replace(workflow)
+    assert is_due_anew(before)
+    assert sql(directory, "SELECT count(*) FROM dbos.workflow_status") == [(1,)]
+
+
+def test_the_queues_see_no_outage_to_back_off_from_and_keep_no_worker_alive(directory, postgres):
+    stopping, tries = threading.Event(), []
+    engine = patient_engine(directory.cluster, "a", stopping, threading.Event())
+    sa.event.listen(engine, "do_connect", lambda *_: tries.append(1))
+
+    def allow(connections):
+        postgres.sql(f"ALTER DATABASE {engine.url.database} ALLOW_CONNECTIONS {connections}")
+
+    with ThreadPoolExecutor(1) as thread, contextlib.ExitStack() as stack:
+        stack.callback(engine.dispose)
+        stack.callback(stopping.set)
+        allow(False)
+        first = thread.submit(engine.connect)
+        eventually(lambda: len(tries) > 1 or first.done())
+        allow(True)
+        stack.enter_context(first.result())
+
+        allow(False)
+        second = thread.submit(engine.connect)
+        stopping.set()
+        assert isinstance(second.exception(), SystemExit)
 
 
 def test_only_a_worker_that_has_itself_been_heard_strikes_another_off(directory):

@@ -48,4 +48,5 @@ def test_one_command_runs_a_cluster_mends_it_and_stops_it(alone, tmp_path):
         assert cluster.wait() == 0
     eventually(lambda: all(command_of(pid) == [""] for pid in running))
     assert alone.output.read_text().count("has ended") == 1
+    assert "Traceback" not in alone.output.read_text()
     assert "No local cluster is running" in alone.cli("hosting", "owners", code=1).stderr

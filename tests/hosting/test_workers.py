@@ -1,15 +1,18 @@
 """Real workers that are killed, paused, crowded and cut off from PostgreSQL."""
 
 import itertools
+import os
+import signal
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
 from bench import hosting_world as world
 from tests.support.cluster import Cluster
 from tests.support.mail import Smtp
-from tests.support.owner import descendants, eventually
+from tests.support.owner import command_of, descendants, eventually
 from tests.support.postgres import Postgres
 from tests.support.web import call
 
@@ -107,6 +110,57 @@ def test_a_send_outlasts_a_crash_of_postgresql_and_an_idle_owner_has_no_process(
     assert eventually(lambda: post.model.first_asked.get(f"ada/{world.SCHEDULES}")) >= due
     worker.stop()
     assert (ada.row.worker, ada.row.unended) == (None, False)
+    assert "Traceback" not in worker.said
+
+
+def test_a_restored_cluster_repeats_nothing_and_a_worker_without_the_volume_leaves(
+    new_cluster, servers
+):
+    smtp = servers(Smtp())
+    cluster = new_cluster(ERRANDRY_LEASE_SECONDS=300)
+    # As in a backup from before each one's mail was due, which may since have been sent.
+    for name in ("ada", "bob"):
+        world.add_owner(cluster.directory, smtp.url, name, schedules=1, first_in=1)
+    ada, bob = map(cluster.owner, ("ada", "bob"))
+    due = time.time() + 1
+    cluster.admin.suspend("bob")
+    assert "Add --yes" in cluster.cli("restored", code=1).output
+    assert cluster.json("restored", "--yes") == {"owners": 2}
+    eventually(lambda: time.time() > due)
+    (worker,) = cluster.start()
+
+    def restores(owner):
+        return str(owner.api("GET", "/notices")).count("had to put your Errandry back")
+
+    eventually(lambda: not ada.row.restored)  # Nobody has asked for her.
+    assert (restores(ada), ada.api("GET", "/settings")["paused"]) == (1, True)
+    assert "times are skipped" in str(ada.api("GET", "/notices"))
+    ada.api("DELETE", "/settings/paused")
+
+    (forks,) = [pid for pid in descendants(worker.pid) if is_the_fork_server(pid, worker)]
+    os.kill(forks, signal.SIGKILL)
+    cluster.admin.resume("bob")
+    assert (restores(bob), bob.api("GET", "/tasks")) == (1, [])
+    shift = ada.row.shift
+    cluster.admin.set_quota("ada", {"routines": 5})
+    eventually(lambda: ada.row.shift > shift)
+    assert (restores(ada), ada.api("GET", "/settings")["paused"]) == (1, False)
+    assert ada.api("GET", "/tasks") == []
+
+    cluster.admin.suspend("bob")
+    (cluster.terms.volume / "owners").rename(cluster.terms.volume / "unmounted")
+    cluster.admin.resume("bob")
+    assert worker.process.wait(120) == 1
+    assert "owners is missing, or cannot be written" in worker.said
+    assert cluster.json("workers") == []
+
+
+def is_the_fork_server(pid, worker):
+    try:
+        parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+    return int(parent) == worker.pid and "forkserver" in " ".join(command_of(pid))
 
 
 def test_owners_who_never_finish_give_way_and_a_killed_workers_owners_move(new_cluster, model):

@@ -35,15 +35,21 @@ def hosting() -> None:
     type=click.IntRange(0, 65500),
     help="For Prometheus: the first worker's. The others have the next ones.",
 )
+@click.option("--restored", is_flag=True, help="The folder is from a backup: pause every owner.")
 @click.pass_obj
 def up(
-    env: dict[str, str], workers: int, port: int, folder: Path | None, metrics_port: int | None
+    env: dict[str, str],
+    workers: int,
+    port: int,
+    folder: Path | None,
+    metrics_port: int | None,
+    restored: bool,
 ) -> None:
     """Run a whole cluster on this machine, in the foreground: PostgreSQL and the workers."""
     need_the_extra()
     from errandry.hosting import local
 
-    local.run(env, folder, workers, port, metrics_port, tell)
+    local.run(env, folder, workers, port, metrics_port, tell, restored)
 
 
 @hosting.command()

@@ -164,6 +164,29 @@ def move(admin: Admin, home: Path, name: str, wanted: Wanted, as_json: bool) -> 
     return _welcome(welcome, as_json=False)
 
 
+@click.command()
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@with_admin
+def restored(admin: Admin, yes: bool, as_json: bool) -> None:
+    """After a restore or a failover, and before the workers start: have nothing be done twice."""
+    from errandry.hosting.restored import declare
+
+    if not yes and not sys.stdin.isatty():
+        raise InvalidInput(
+            "This pauses every owner, and there is no terminal to ask in. Add --yes."
+        )
+    if not yes:
+        click.confirm(
+            "Pause every owner, and have all that was waiting ask again?", abort=True, err=True
+        )
+    count = declare(admin.directory)
+    if as_json:
+        return print_json({"owners": count})
+    return click.echo(
+        f"Each owner ({count:,} in all) will be paused, and told why. Start the workers."
+    )
+
+
 def _welcome(welcome: Welcome, as_json: bool) -> None:
     if as_json:
         return print_json(welcome)
@@ -207,4 +230,4 @@ def _local(at: dt.datetime) -> str:
     return f"{at.astimezone():%Y-%m-%d %H:%M %Z}"
 
 
-COMMANDS = (add, invite, owners, workers, quota, suspend, resume, erase, move)
+COMMANDS = (add, invite, owners, workers, quota, suspend, resume, erase, move, restored)

@@ -68,13 +68,19 @@ class Restoring:
         if left_out:
             points.append(Point("This file system could not take:", left_out))
         made_at = datetime.fromtimestamp(int(self._made_at), ZoneInfo(self._zone))
-        account = Account(
-            made_at,
-            f"This home was restored from a backup of {made_at:%Y-%m-%d %H:%M %Z}, and is paused."
-            " It has no record of what the old home did after that, so it repeats nothing unasked.",
-            points,
-            "Stop the old home for good, then go on with `errandry up` and `errandry unpause`.",
+        when = f"{made_at:%Y-%m-%d %H:%M %Z}"
+        summary = (
+            f"This home was restored from a backup of {when}, and is paused."
+            " It has no record of what the old home did after that, so it repeats nothing unasked."
         )
+        then = "Stop the old home for good, then go on with `errandry up` and `errandry unpause`."
+        if self._ledger.standing.tenancy:
+            summary = (
+                f"Whoever runs this server has had to put your Errandry back to {when}. It has no"
+                " record of what it did after that, so it is paused, and repeats nothing unasked."
+            )
+            then = "Look through this, then choose Go on in the app."
+        account = Account(made_at, summary, points, then)
         words = Words(f"{account.summary} {account.next}", "\n".join(_lines(points)))
         key = notice_id("restored", self._ledger.now())
         self._ledger.arrange(Queued(key, MAIN, "trouble", labels=self._labels, body=words))
@@ -189,6 +195,9 @@ class Restoring:
 
     def _access(self) -> Iterator[Point]:
         ledger = self._ledger
+        if ledger.standing.tenancy:  # Signed out, they could not even learn of the pause.
+            yield Point("Whatever you signed out, revoked, removed or forgot after that is back.")
+            return
         devices, channels = ledger.devices.all("active"), ledger.channels.all("active")
         ledger.arrange(
             *(SignedOut(one.id) for one in devices),

@@ -46,6 +46,7 @@ class Owner:
     wake_at: float | None
     unended: bool  # Nobody has seen the last shift's process end.
     contested: bool  # The same of an earlier one, and no host has yet been told.
+    restored: bool  # The database has gone back in time, and their ledger does not know it yet.
     failures: int
     trouble: str
     address: str | None = None
@@ -81,6 +82,12 @@ class Directory:
 
     def all(self) -> list[Owner]:
         return self._where(sa.true())
+
+    def has_owners(self) -> bool:
+        """Any but those who are being added or erased, and so may have no folder."""
+        settled = sa.exists().where(owners.c.status.in_(("active", "suspended")))
+        with tables.transaction(self.engine) as db:
+            return bool(db.scalar(sa.select(settled)))
 
     def with_worker(self, worker: str) -> list[Owner]:
         return self._where(owners.c.worker == worker)
@@ -148,21 +155,34 @@ class Directory:
         return _owner(begun)
 
     def uncontest(self, owner: Owner) -> None:
+        """This shift's host has taken in what was `contested` or `restored`."""
         with tables.transaction(self.engine) as db:
-            db.execute(owners.update().where(*_in_shift(owner)).values(contested=False))
+            told = owners.update().where(*_in_shift(owner))
+            db.execute(told.values(contested=False, restored=False))
 
     def end_shift(self, owner: Owner, wake_at: float | None, trouble: str = "") -> None:
-        """Only for one who has seen the shift's process end."""
+        """Only for one who has seen the shift's process end, even if struck off since."""
         with tables.transaction(self.engine) as db:
             now = self._locked(db, owner.key)
-            if not now or (now.shift, now.worker) != (owner.shift, owner.worker):
+            if not now or (now.shift, now.workflow) != (owner.shift, owner.workflow):
                 return
+            if now.quota != owner.quota:  # What waits for tomorrow's may have room today.
+                wake_at = time.time()
             alarm = self._alarm(db, owner.key, wake_at if now.status == "active" else None)
             ending = owners.update().where(owners.c.key == owner.key).values(alarm)
             failures = now.failures + 1 if trouble else 0
             db.execute(
                 ending.values(worker=None, unended=False, failures=failures, trouble=trouble)
             )
+
+    def replace(self, workflow: str) -> None:
+        """Drop a workflow that DBOS will not go on with. An owner who needed it gets an alarm."""
+        with tables.transaction(self.engine) as db:
+            owner = self._locked(db, queues.key_in(workflow))
+            if owner and owner.workflow == workflow:
+                alarm = self._alarm(db, owner.key, time.time()) | {"worker": None}
+                db.execute(owners.update().where(owners.c.key == owner.key).values(alarm))
+        self.queues.drop(workflow)
 
     def _alarm(self, db: sa.Connection, key: str, at: float | None) -> dict[str, object]:
         return {"wake_at": at, "workflow": None if at is None else self.queues.alarm(db, key, at)}

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO
 
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput
-from errandry.hosting import preflight
+from errandry.hosting import preflight, restored
 from errandry.hosting.cluster import DATABASE_URL, Cluster
 from errandry.hosting.directory import Directory
 from errandry.hosting.local_database import LocalDatabase
@@ -30,7 +30,7 @@ _NOTED = (
     "ERRANDRY_LEASE_SECONDS",
 )  # fmt: skip
 _TICK_SECONDS, _STOP_SECONDS, _LONGEST_PAUSE = 0.1, 30, 30
-_WORKERS_OWN, _SPARE = 10, 20  # connections
+_WORKERS_OWN, _SPARE = 15, 20  # connections
 
 Tell = Callable[[str], None]
 
@@ -42,6 +42,7 @@ def run(
     port: int,
     metrics_port: int | None,
     tell: Tell,
+    is_restored: bool = False,
 ) -> None:
     """Until SIGINT, SIGTERM or SIGHUP. Each worker has the metrics port after the last one's."""
     if env.get(DATABASE_URL, "").strip():
@@ -74,7 +75,9 @@ def run(
         stack.callback(database.close)
         database.start()
         env = {**env, DATABASE_URL: database.url}
-        Directory(cluster := Cluster.find(env)).close()
+        with contextlib.closing(Directory(cluster := Cluster.find(env))) as directory:
+            if is_restored:
+                restored.declare(directory)
 
         ports = [
             None if metrics_port is None else metrics_port and metrics_port + n

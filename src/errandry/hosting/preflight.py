@@ -15,11 +15,15 @@ def check(env: Mapping[str, str], volume: Path, tell: Callable[[str], None]) -> 
     """Raises if no errand could run here."""
     if exposed := next((path for path in code_folders() if volume.is_relative_to(path)), None):
         raise ErrandryError(f"Every cell can read {exposed}. Keep the owners' folders outside it.")
+    check_the_sandbox()
+    if lack := _lack_of_a_model(env):
+        tell(f"{lack}, so an owner's errands fail until they have chosen a model of their own.")
+
+
+def check_the_sandbox() -> None:
     for finding in without_a_host(None):
         if finding.name == "sandbox" and not finding.ok:
             raise ErrandryError(f"The sandbox does not work here. {finding.detail}")
-    if lack := _lack_of_a_model(env):
-        tell(f"{lack}, so an owner's errands fail until they have chosen a model of their own.")
 
 
 def _lack_of_a_model(env: Mapping[str, str]) -> str:

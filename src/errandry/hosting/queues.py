@@ -68,6 +68,13 @@ class Queues:
         """The workers that DBOS takes to be running some workflow."""
         return {worker for _, worker, _ in self._listed("PENDING") if worker}
 
+    def held_by(self, worker: str) -> set[str]:
+        return {key for key, holder, _ in self._listed("PENDING") if holder == worker}
+
+    def failed(self) -> list[str]:
+        """DBOS gives a workflow up if a query of its own fails, other than by an outage."""
+        return [key for key, _, _ in self._listed("ERROR", limit=1000)]
+
     def finished(self) -> list[str]:
         return [key for key, _, _ in self._listed("SUCCESS", limit=1000)]
 
@@ -79,6 +86,10 @@ class Queues:
                 status=status, queue_name=queue, limit=limit, load_input=False, load_output=False
             )
         return [(one.workflow_id, one.executor_id, one.priority) for one in found]
+
+
+def key_in(workflow: str) -> str:
+    return workflow.partition(".")[0]
 
 
 def _options(queue: str, key: str, due: float) -> EnqueueOptions:

@@ -23,6 +23,7 @@ from errandry.cell.groups import Groups
 from errandry.core.errors import ErrandryError
 from errandry.core.tenancy import Tenancy
 from errandry.host import Host, open_host
+from errandry.hosting import restored
 from errandry.hosting.cluster import Cluster
 from errandry.hosting.directory import Owner, has_the_shift
 from errandry.hosting.premises import Rented
@@ -113,6 +114,8 @@ class _Shift:
         orders, owner, cluster = self._orders, self._owner, self._orders.cluster
         origin = cluster.origin_of(owner.name)
         tenancy = Tenancy(owner.name, origin, owner.quota, cluster.reachable, owner.contested)
+        if owner.restored:
+            restored.guard(self._home, Schema(cluster.url, owner.schema, self), tenancy)
         opening = open_host(
             self._home, orders.env, daemon=True, tell=log.info, groups=orders.groups,
             database=Schema(cluster.url, owner.schema, self), premises=Rented(tenancy),

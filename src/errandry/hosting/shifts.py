@@ -6,10 +6,13 @@ request meets a host that is closing.
 
 import contextlib
 import multiprocessing
+import os
+import select
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from multiprocessing import connection
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -85,10 +88,14 @@ class Shifts:
         return len(self._watches)
 
     def prepare(self) -> None:
-        """Load the code that shifts share, before anyone waits for it."""
+        """Load the code that shifts share, before anyone waits for it. Raises if none can start."""
+        self._folder.stat()
         process = self._forks.Process()
-        process.start()
-        process.join()
+        with self._forking:
+            process.start()
+        connection.wait([process.sentinel])
+        with self._forking:
+            process.join()
 
     @contextlib.contextmanager
     def visit(self, owner: Owner) -> Iterator[Visit | None]:
@@ -126,15 +133,22 @@ class Shifts:
         orders = Orders(self._cluster, owner, self._env, watch.path, self._groups)
         ours, theirs = self._forks.Pipe()
         process = self._forks.Process(target=shift.main, args=(orders, theirs))
+
+        def kill() -> None:
+            """`process.kill` does nothing once the fork server has died."""
+            with contextlib.suppress(ProcessLookupError):
+                if process.pid:
+                    os.kill(process.pid, signal.SIGKILL)
+
         with ours:
             with theirs, self._forking:  # A start reaps other threads' processes.
                 process.start()
             with self._lock:
                 self._watches[owner.key] = watch
             try:
-                farewell = self._follow(watch, ours, opened, process.kill)
+                farewell = self._follow(watch, ours, opened, kill)
             except BaseException:
-                process.kill()
+                kill()
                 raise
             finally:
                 with self._lock:
@@ -151,6 +165,8 @@ class Shifts:
         while True:
             leave = self._decide(watch)
             with contextlib.suppress(ConnectionError):
+                if _is_clogged(line):
+                    kill()
                 if until != (until := self._member.until):
                     line.send(Lease(until))
                 if leave != told:
@@ -189,6 +205,13 @@ class Shifts:
         if watch.leave and watch.leave.hurry:
             watch.hurried = watch.hurried or now
         return now - watch.heard > _SILENCE_SECONDS or now - (watch.hurried or now) > _HURRY_SECONDS
+
+
+def _is_clogged(line: Connection) -> bool:
+    """A process that is stopped reads nothing, and in the end a send would wait for ever."""
+    room = select.poll()
+    room.register(line, select.POLLOUT)
+    return not room.poll(0)
 
 
 def _ending(code: int) -> str:

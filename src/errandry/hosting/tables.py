@@ -36,6 +36,7 @@ owners = sa.Table(
     sa.Column("wake_at", sa.Double),
     sa.Column("unended", sa.Boolean, nullable=False, server_default="false"),
     sa.Column("contested", sa.Boolean, nullable=False, server_default="false"),
+    sa.Column("restored", sa.Boolean, nullable=False, server_default="false"),
     sa.Column("failures", sa.Integer, nullable=False, server_default="0"),
     sa.Column("trouble", sa.Text, nullable=False, server_default=""),
 )
@@ -47,7 +48,9 @@ class Unreachable(ErrandryError):
     """PostgreSQL cannot be used just now."""
 
 
-def connect(cluster: Cluster, name: str) -> sa.Engine:
+def connect(
+    cluster: Cluster, name: str, size: int = 8, pool: type[sa.QueuePool] = sa.QueuePool
+) -> sa.Engine:
     """A process that is paused in mid-transaction loses its locks before its lease ends."""
     try:
         url = sa.make_url(cluster.url).set(drivername="postgresql+psycopg")
@@ -64,7 +67,8 @@ def connect(cluster: Cluster, name: str) -> sa.Engine:
     return sa.create_engine(
         url,
         connect_args=arguments,
-        pool_size=8,
+        poolclass=pool,
+        pool_size=size,
         max_overflow=0,
         pool_pre_ping=True,
         hide_parameters=True,

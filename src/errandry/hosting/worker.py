@@ -13,14 +13,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos import DBOS
 
 from errandry.cell.groups import Groups, NoGroups, delegated
 from errandry.core.errors import ErrandryError
 from errandry.core.ids import new_id
-from errandry.hosting import queues, roster
+from errandry.hosting import executor, queues, roster
 from errandry.hosting.cluster import DATABASE_URL, Cluster
 from errandry.hosting.directory import Directory, Owner
+from errandry.hosting.fitness import Fitness
 from errandry.hosting.front import Front
 from errandry.hosting.metrics import Metrics
 from errandry.hosting.roster import Membership
@@ -30,17 +31,14 @@ from errandry.hosting.tables import Unreachable
 from errandry.server import allow_more_files
 from errandry.web.transport import answering_on
 
-_POLL_SECONDS, _RETRY_SECONDS, _TIDY_SECONDS = 0.25, 0.25, 30
+_RETRY_SECONDS, _TIDY_SECONDS = 0.25, 30
 _LONGEST_RETRY = 300
 _DRAIN_SECONDS = 20
+_STRUCK_OFF = "This worker was silent for too long, and the others have taken over its owners."
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
-
-
-class StruckOff(ErrandryError):
-    """This worker was silent for so long that the others have taken its owners."""
 
 
 def work(
@@ -72,8 +70,9 @@ class _Worker:
     def __init__(self, directory: Directory, member: Membership, shifts: Shifts) -> None:
         self._directory, self._member, self._shifts = directory, member, shifts
         self._metrics = Metrics(directory, shifts)
-        self._ended, self._struck_off = threading.Event(), False
-        self._tidied = time.monotonic()
+        self._fitness, self._fault = Fitness(directory, shifts), ""
+        self._stopping, self._ended = threading.Event(), threading.Event()
+        self._driving, self._unrun, self._tidied = set[str](), set[str](), time.monotonic()
 
     async def run(
         self,
@@ -82,15 +81,25 @@ class _Worker:
         ready: Callable[[], None],
     ) -> None:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, stop.set)
+
+        def end(fault: str = "") -> None:
+            self._fault = self._fault or fault
+            self._stopping.set()
+            loop.call_soon_threadsafe(stop.set)
 
         def beat() -> None:
             if not self._member.beat():
-                self._struck_off = True
                 self._ended.set()
-                loop.call_soon_threadsafe(stop.set)
+                end(f"{_STRUCK_OFF} Start it again.")
+            elif self._fitness.hangs:
+                end("This worker's volume or sandbox does not answer, so it has left the cluster.")
 
+        def check() -> None:
+            if fault := self._fitness.fault():
+                end(f"This worker has left the cluster. {fault}")
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, end)
         front = Front(self._directory, self._shifts, self._member, self._ring, self._metrics)
         async with contextlib.AsyncExitStack() as stack:
             stack.callback(self._leave)
@@ -102,41 +111,27 @@ class _Worker:
                 await stack.enter_async_context(answering_on(self._metrics.app, metrics_door))
             stack.push_async_callback(asyncio.to_thread, self._drain)
             stack.enter_context(self._repeating("rounds", self._round))
+            stack.enter_context(self._repeating("checks", check))
             ready()
             await stop.wait()
-        if self._struck_off:
-            raise StruckOff(
-                "This worker was silent for too long, and the others have taken over its owners."
-                " Start it again."
-            )
+        if self._fault:
+            raise ErrandryError(self._fault)
 
     def _launch(self) -> None:
-        directory, cluster = self._directory, self._directory.cluster
-        self._shifts.prepare()
-        DBOS(
-            config={
-                "name": queues.APPLICATION,
-                "application_version": queues.VERSION,
-                "executor_id": self._member.id,
-                "system_database_url": cluster.url,
-                "system_database_engine": directory.engine,
-                "serializer": DBOSPortableJSONSerializer(),
-                "log_level": "WARNING",
-            }
-        )
-
-        @DBOS.workflow(name=queues.WORKFLOW, max_recovery_attempts=None)
-        def drive(key: str, rung: bool) -> None:
-            DBOS.run_step({"name": "shift"}, self._drive, key, rung, DBOS.workflow_id or "")
-
-        DBOS.launch()
-        for queue in (queues.VISITS, queues.ALARMS):
-            DBOS.register_queue(
-                queue, worker_concurrency=cluster.places, polling_interval_sec=_POLL_SECONDS
-            )
+        self._fitness.check()
+        cluster, worker = self._directory.cluster, self._member.id
+        engine = executor.patient_engine(cluster, worker, self._stopping, self._ended)
+        executor.launch(cluster, worker, self._drive, engine)
 
     def _drive(self, key: str, rung: bool, workflow: str) -> None:
         """All that a workflow does. It may be run again at any point, on any worker."""
+        self._driving.add(workflow)
+        try:
+            self._take_a_turn(key, rung, workflow)
+        finally:
+            self._driving.discard(workflow)
+
+    def _take_a_turn(self, key: str, rung: bool, workflow: str) -> None:
         directory, worker = self._directory, self._member.id
         owner = self._surely(lambda: directory.begin_shift(key, worker, workflow, rung))
         if owner is None:
@@ -146,13 +141,14 @@ class _Worker:
         wake_at = farewell.wake_at
         if farewell.trouble:
             log.warning("A shift of %s failed: %s", owner.name, farewell.trouble)
+            self._fitness.in_doubt = True
             wake_at = time.time() + min(2 ** min(owner.failures, 10), _LONGEST_RETRY)
         self._metrics.count_shift(owner, rung, began, farewell)
         self._surely(lambda: directory.end_shift(owner, wake_at, farewell.trouble))
 
     def _shift(self, owner: Owner, rung: bool) -> Farewell:
         def opened() -> None:
-            if owner.contested:
+            if owner.contested or owner.restored:
                 with contextlib.suppress(Unreachable):  # The next shift is then as careful.
                     self._directory.uncontest(owner)
 
@@ -196,8 +192,16 @@ class _Worker:
         self._shifts.wanted = directory.queues.with_waiting() if self._shifts else set()
         if time.monotonic() - self._tidied > _TIDY_SECONDS:
             self._tidied = time.monotonic()
-            while finished := directory.queues.finished():
-                directory.queues.drop(*finished)
+            self._tidy()
+
+    def _tidy(self) -> None:
+        """One that DBOS has lost hold of stays pending, and would keep its owner from a shift."""
+        directory = self._directory
+        before, self._unrun = self._unrun, directory.queues.held_by(self._member.id) - self._driving
+        for workflow in (*directory.queues.failed(), *(before & self._unrun)):
+            directory.replace(workflow)
+        while finished := directory.queues.finished():
+            directory.queues.drop(*finished)
 
     @contextlib.contextmanager
     def _repeating(self, name: str, step: Callable[[], None]) -> Iterator[None]:
@@ -224,7 +228,7 @@ class _Worker:
 
     def _drain(self) -> None:
         self._shifts.closing = True
-        DBOS.destroy(workflow_completion_timeout_sec=0 if self._struck_off else _DRAIN_SECONDS)
+        DBOS.destroy(workflow_completion_timeout_sec=0 if self._ended.is_set() else _DRAIN_SECONDS)
 
     def _leave(self) -> None:
         self._ended.set()
