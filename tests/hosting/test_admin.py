@@ -96,6 +96,8 @@ def test_mistakes_are_named_with_their_fix(cluster, tmp_path):
         (["add", "../ada"], "small letters, digits and dashes"),
         (["add", "ada", "--cells", 2], "--cells cannot be 2"),
         (["quota", name, "--daily-spend", "NaN"], "--daily-spend cannot be NaN"),
+        (["quota", name, "--daily-spend", "1e999999"], "from 0 to 1,000,000"),
+        (["add", "caf\udce9"], "small letters, digits and dashes"),
         (["suspend", "nobody"], "`errandry hosting owners` lists them"),
         (["move", tmp_path, "ada"], "it has no ledger.db"),
         (["up"], "Unset it"),

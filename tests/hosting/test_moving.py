@@ -59,6 +59,8 @@ def test_a_home_goes_on_in_the_cluster_and_refuses_to_run_where_it_was(cluster, 
         assert "Stop it" in cluster.cli("move", old.home, "mover", code=1).stderr
     (old.home / "policy.cedar").write_text("// My own rules.\n")
     (old.home / "uploads" / upload / "planted").symlink_to(cluster.terms.volume)
+    (old.home / "computer/handed" / task).mkdir(parents=True, exist_ok=True)
+    (old.home / "computer/handed" / task / "1.new").symlink_to(cluster.terms.volume)
     before = {path: path.read_bytes() for path in (old.home / "vault").iterdir()}
 
     assert "passphrase is needed" in cluster.cli("move", old.home, "mover", code=1).stderr
@@ -66,6 +68,7 @@ def test_a_home_goes_on_in_the_cluster_and_refuses_to_run_where_it_was(cluster, 
     moved = cluster.json("move", old.home, "mover", ERRANDRY_PASSPHRASE="open sesame")
     for words in ("no passphrase", ": papers.", ": nas.lan:8080.", "planted: it is a link"):
         assert words in " ".join(moved["notes"])
+    assert "1.new: it is a link" in " ".join(moved["notes"])
     assert before == {path: path.read_bytes() for path in (old.home / "vault").iterdir()}
 
     new = cluster.owner("mover")

@@ -244,7 +244,7 @@ def test_a_home_that_was_moved_in_keeps_nothing_of_its_old_machine(env, model, s
                 call("web_fetch", url=closed.url),
             )
             assert (await ada.run())["state"] == "completed"
-            reasons = ("has not shared a folder", "no cell sees a folder outside", PRIVATE)
+            reasons = ("no folder is shared", "no cell sees a folder outside", PRIVATE)
             assert [x in y for x, y in zip(reasons, model.results, strict=True)] == [True] * 3
             assert "is hosted" in await ada.refusal("POST", "/extensions/lent/enable")
             assert await ada.api("GET", "/shares") == []
@@ -279,7 +279,7 @@ def test_whatever_could_be_a_new_way_out_has_been_looked_at(env):
     of_a_place = re.compile(r"\.\w*(path|folder|dir|(?<!re)place|port)")
     assert set(filter(of_a_place.search, fields)) == {
         "NewShare.path", "NewSkill.path", "Import.folder", "NewServer.folders", "Enabling.folders",
-        "NewSignIn.port", "/api/usage/files.place", "Source.path", "Source.folder",
+        "NewSignIn.port", "/api/usage/files.place", "Source.path", "Source.folder", "File.path",
     }  # fmt: skip
 
     root = Path(errandry.__file__).parent

@@ -10,6 +10,7 @@ from errandry.core.ids import new_id
 
 MAX_UPLOAD_BYTES = 1 << 30
 _UPLOAD_KEPT_SECONDS = 86400
+_INSTEAD = "Split it, or share its folder if Errandry runs on your machine."
 
 
 class Uploads:
@@ -29,7 +30,7 @@ class Uploads:
             with (folder / name).open("wb") as file:
                 async for chunk in content:
                     if (size := size + file.write(chunk)) > MAX_UPLOAD_BYTES:
-                        raise InvalidInput("A file may be at most 1 GB. Share its folder instead.")
+                        raise InvalidInput(f"A file may be at most 1 GB. {_INSTEAD}")
         except BaseException:
             shutil.rmtree(folder)
             raise

@@ -20,7 +20,7 @@ from errandry.ledger.ledger import Ledger
 LONGEST_PAUSE, REFUSED_PAUSE, LONGEST_RETRY_AFTER = 60, 300, 3600
 MESSAGE_TRIES = 4
 LOOK_SECONDS, ATTENTION_SECONDS = 60, 120
-_BUG = "Errandry itself failed. See errandry.log in its home."
+_BUG = "Errandry itself failed. Whoever runs it can see why in errandry.log."
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import click
 from errandry.api.skills import shapes as s
 from errandry.cli.arrange import Listing
 from errandry.cli.session import Session, path, with_session
-from errandry.cli.terminal import line, plain, print_json, print_table
+from errandry.cli.terminal import line, plain, print_json, print_table, tell
 from errandry.core.errors import InvalidInput
 from errandry.core.quoting import BAR
 from errandry.core.skills.bundle import MANUAL, File, written
@@ -66,6 +66,13 @@ def add(session: Session, folder: str, untrusted: bool, as_json: bool) -> None:
     if not folder:
         raise InvalidInput("Name the skill's folder.")
     body = s.NewSkill(os.path.abspath(os.path.expanduser(folder)), untrusted=untrusted)
+    if session.remote:
+        from errandry.api.skills.intake import to_send
+
+        text, files, left_out = to_send(Path(body.path))
+        body = s.NewSkill(text=text, untrusted=untrusted, files=tuple(files))
+        if left_out:
+            tell(f"Left out: {line(', '.join(sorted(left_out)), 200)}.")
     view = session.call("POST", "/api/skills", s.SkillView, body)
     if as_json:
         print_json(view)

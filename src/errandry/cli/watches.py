@@ -115,7 +115,8 @@ def edit_trigger(session: Session, routine: str, as_json: bool, **options: Any) 
 @with_session(works=True)
 def secret(session: Session, routine: str, as_json: bool) -> None:
     """Give a webhook a new secret. The old one stops working at once."""
-    _print_hook(session.call("POST", path("/api/hooks/{}/secret", routine), Hook), as_json)
+    hook = session.call("POST", path("/api/hooks/{}/secret", routine), Hook)
+    _print_hook(session, hook, as_json)
 
 
 def _add_hook(session: Session, options: o.Options, as_json: bool) -> None:
@@ -128,16 +129,17 @@ def _add_hook(session: Session, options: o.Options, as_json: bool) -> None:
     hook = session.call("POST", "/api/hooks", Hook, NewHook(**fields))
     if not as_json:
         print_routine(session.call("GET", path("/api/routines/{}", hook.id), RoutineView))
-    _print_hook(hook, as_json)
+    _print_hook(session, hook, as_json)
 
 
-def _print_hook(hook: Hook, as_json: bool) -> None:
+def _print_hook(session: Session, hook: Hook, as_json: bool) -> None:
     if as_json:
         print_json(hook)
         return
-    print_fields(
-        [("Path", f"{hook.path}, at the address of `errandry up`"), ("Secret", hook.secret)]
-    )
+    where = "Path", f"{hook.path}, at the address of `errandry up`"
+    if session.remote:
+        where = "Address", session.remote.url.rstrip("/") + hook.path
+    print_fields([where, ("Secret", hook.secret)])
     tell("The secret is shown only now. Sign with it as Standard Webhooks or GitHub does.")
 
 

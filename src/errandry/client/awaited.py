@@ -189,7 +189,8 @@ class AsyncClient:
 def _opened(path: Path) -> IO[bytes]:
     try:
         if path.stat().st_size > MAX_UPLOAD_BYTES:
-            raise InvalidInput(f"{path} is over 1 GB. Share its folder instead.")
+            advice = "Split it, or share its folder if Errandry runs on your machine."
+            raise InvalidInput(f"{path} is over 1 GB. {advice}")
         if not path.is_file():
             raise InvalidInput(f"{path} is not a plain file. Attach files one by one.")
         return path.open("rb")

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from errandry.core.errors import InvalidInput
 
@@ -16,6 +17,13 @@ def place(path: str) -> str:
     if "\0" in path or len(path) > MAX_PATH_CHARS:
         raise InvalidInput(f"A path has at most {MAX_PATH_CHARS} characters, and no NUL.")
     return "/" + posixpath.normpath(posixpath.join("/work", path)).lstrip("/")
+
+
+def inside(folder: Path, *names: str) -> Path:
+    """For names that a ledger gives. A home that was moved in may have had it edited."""
+    if any(name.startswith("/") or ".." in name.split("/") for name in names):
+        raise InvalidInput(f"{'/'.join(names)[:80]!r} leads out of its folder, so it is not used.")
+    return folder.joinpath(*names)
 
 
 def folders_of(paths: Iterable[str]) -> tuple[str, ...]:

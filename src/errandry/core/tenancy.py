@@ -29,8 +29,8 @@ class Quota(Struct, frozen=True):
     requests_per_minute: Annotated[int, Meta(ge=1, le=1_000_000)] = 1200
 
     def __post_init__(self) -> None:
-        if not self.daily_spend.is_finite() or self.daily_spend < 0:
-            raise ValueError("daily_spend must be a number that is not negative")
+        if not self.daily_spend.is_finite() or not 0 <= self.daily_spend <= 1_000_000:
+            raise ValueError("daily_spend must be a number from 0 to 1,000,000")
 
 
 class Tenancy(Struct, frozen=True):

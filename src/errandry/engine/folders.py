@@ -17,9 +17,10 @@ from errandry.core import events as e
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound, ToolError
 from errandry.core.labels import CLEAN, Labels, private
 from errandry.core.operation import Operation, Phase
-from errandry.core.places import ON_REQUEST
+from errandry.core.places import ON_REQUEST, inside
 from errandry.core.standing import Standing
 from errandry.core.task import Task
+from errandry.core.tenancy import refusal
 from errandry.core.tool import Effect, InAccount, InCell, InShell, Publishing
 from errandry.engine.artifacts.gallery import Gallery
 from errandry.engine.catalog import StoredCall, digest
@@ -70,7 +71,7 @@ class Folders:
         self.skills.clear()
 
     def of_task(self, task_id: str) -> Path:
-        return self._root / "tasks" / task_id
+        return inside(self._root, "tasks", task_id)
 
     def has_files(self, task_id: str) -> bool:
         try:
@@ -104,14 +105,14 @@ class Folders:
 
     def hand_over(self, task_id: str, place: str, data: bytes) -> str:
         """Keep a file that a script gave for a call. No cell can write where it is kept."""
-        path = self._sandbox.own(self._root / "handed" / task_id) / place
+        path = inside(self._sandbox.own(inside(self._root, "handed", task_id)), place)
         self._sandbox.own(path.parent)
         (draft := path.parent.with_suffix(".new")).write_bytes(data)
         self._sandbox.own(draft.replace(path))
         return f"/handed/{place}"
 
     def drop_handed(self, task_id: str) -> None:
-        shutil.rmtree(self._root / "handed" / task_id, ignore_errors=True)
+        shutil.rmtree(inside(self._root, "handed", task_id), ignore_errors=True)
 
     def mounted(
         self, task: Task, op: Operation, call: StoredCall, looking: bool = False
@@ -228,6 +229,8 @@ class Folders:
     def _shared(self, got: Mounted, name: str) -> Path:
         """The real folder behind a share, whose label `got` takes on."""
         shares = self._ledger.standing.shares
+        if self._ledger.standing.tenancy:
+            raise ToolError(refusal("no folder is shared", "The owner attaches files instead."))
         if name not in shares:
             known = ", ".join(f"/shared/{other}" for other in shares) or "none"
             raise ToolError(f"The owner has not shared a folder named {name}. Shared: {known}.")

@@ -158,13 +158,15 @@ class Admin:
     @contextlib.contextmanager
     def turn(self, name: str) -> Iterator[None]:
         """One admin at a time has each name. The server frees it, however that admin ends."""
+        # What was typed may be no text to PostgreSQL. It is refused later, as no owner's name.
+        lock = {"name": name.encode("unicode_escape").decode()}
         with tables.explained():
             db = self.directory.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         with db:
             with tables.explained():
-                if not db.scalar(sa.text(f"SELECT pg_try_advisory_lock({_TURN})"), {"name": name}):
+                if not db.scalar(sa.text(f"SELECT pg_try_advisory_lock({_TURN})"), lock):
                     self._tell(f"Waiting for another command that is at work on {name}.")
-                    db.execute(sa.text(f"SELECT pg_advisory_lock({_TURN})"), {"name": name})
+                    db.execute(sa.text(f"SELECT pg_advisory_lock({_TURN})"), lock)
             try:
                 yield
             finally:

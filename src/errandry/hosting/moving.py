@@ -41,6 +41,10 @@ from errandry.vault.client import Vault
 
 _AFTER_THE_VAULT = ("artifacts", "computer", "uploads", "policy.cedar")
 _MADE_AGAIN = "computer/skills"
+_CELLS_FOLDERS = {  # and how deep they lie
+    "computer/toolbox": 2,
+    **{f"computer/{kind}": 3 for kind in ("tasks", "folders", "servers", "undo", "changes")},
+}
 _ALWAYS = (
     "Keys that the old daemon had from its environment are not copied. Webhooks, and programs that"
     " use the API, need the new address and token."
@@ -129,7 +133,8 @@ def _copy(old: Home, owner: Owner, cluster: Cluster, passphrase: str) -> Moved:
     def wanted(name: str) -> bool:
         """A host follows any link that is not inside one of its cells' folders."""
         parts = name.split("/")
-        of_a_cell = parts[0] == "computer" and len(parts) > (2 if parts[1] == "toolbox" else 3)
+        depth = _CELLS_FOLDERS.get("/".join(parts[:2]))
+        of_a_cell = depth and len(parts) > depth
         if not of_a_cell and (old.path / name).is_symlink():
             links.append(f"{name[:120]}: it is a link")
             return False

@@ -1,6 +1,7 @@
 """An export and an audit over HTTP, for an owner who can reach neither volume nor database."""
 
 import asyncio
+import contextlib
 import io
 import os
 import shutil
@@ -30,6 +31,7 @@ class Records:
     def __init__(self, home: Home, database: Database) -> None:
         self._home, self._database = home, database
         self._draft, self._busy = home.path / ".exporting", asyncio.Lock()
+        self._latest: IO[bytes] = io.BytesIO()
         # An export that was cut short may hold what the owner will have forgotten.
         shutil.rmtree(self._draft, ignore_errors=True)
 
@@ -57,10 +59,11 @@ class Records:
 
     def _zipped(self) -> IO[bytes]:
         """A file with no name, which is gone once it is closed."""
+        self._latest.close()  # No quota sees it, so slow downloads must not pile up.
         self._draft.mkdir(0o700)
         try:
             made = fill(self._home, self._database, self._draft, Exported(""))
-            file = tempfile.TemporaryFile(dir=self._home.path)  # noqa: SIM115
+            file = self._latest = tempfile.TemporaryFile(dir=self._home.path)  # noqa: SIM115
             _pack(self._draft, file, msgspec.json.encode(made))
             return file
         finally:
@@ -83,6 +86,6 @@ def _pack(folder: Path, file: IO[bytes], comment: bytes) -> None:
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
+    with contextlib.suppress(ValueError), file:  # A newer export has closed it.
         file.seek(0)
         yield from iter(lambda: file.read(_BLOCK_BYTES), b"")

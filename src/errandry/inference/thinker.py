@@ -38,6 +38,7 @@ _PATHS = {
     "ollama": ("/api/chat", "/api/show"),
 }
 _AGENT = Role("agent", "errandry.agent", frozenset({"infer", "say"}))
+_BUG = b"Errandry itself failed. Whoever runs it can see why in errandry.log."
 _PRICES = Role("prices", "errandry.inference.prices")
 _WHERE_TO_MEND = re.compile(r"(: correct it in the environment)?,? (or run|with) `errandry setup`")
 _decode_reply = msgspec.json.Decoder(Reply | Failure).decode
@@ -231,7 +232,7 @@ class Thinker:
             agent.send("broken", str(error).encode())
         except Exception:  # Or the agent would wait for the rest until the call's time is up.
             log.exception("Carrying a request to the model crashed")
-            agent.send("broken", b"Errandry itself failed. See errandry.log in its home.")
+            agent.send("broken", _BUG)
 
     async def _post(self, to: Route, key: Key | None, path: str, body: bytes, agent: Call) -> None:
         headers = (("content-type", "application/json"), ("user-agent", "Errandry"), *to.headers)

@@ -105,7 +105,7 @@ class ArtifactFiles:
         return msgspec.json.decode(answer, type=s.Differences)
 
     def _file(self, key: str, version: Version) -> Path:
-        path = self._gallery.made(key, version.number) / version.edition.file
+        path = self._gallery.file(key, version)
         if not path.is_file():
             raise NotFound(f"The file of version {version.number} is gone from Errandry's home.")
         return path

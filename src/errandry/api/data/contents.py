@@ -15,6 +15,7 @@ from errandry.api.data.shapes import Exported
 from errandry.api.memory.shapes import MemoryEntry
 from errandry.api.shapes import moment
 from errandry.core import memory as m
+from errandry.core.places import inside
 from errandry.core.skills.skill import SHIPPED
 from errandry.engine.artifacts.gallery import Gallery
 from errandry.engine.skills.library import Library
@@ -99,7 +100,7 @@ class Contents:
         for skill in own:
             under = f"drafts/{skill.id}" if skill.status == "draft" else "skills"
             for file in library.bundle(skill).all_files:
-                path = self._to / under / skill.name / file.path
+                path = inside(self._to, under, skill.name, file.path)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(file.content)
                 path.chmod(0o700 if file.executable else 0o600)
@@ -145,7 +146,7 @@ class Contents:
             print(msgspec.json.format(msgspec.json.encode(value).decode()), file=file)
 
     def _new(self, name: str) -> IO[str]:
-        (path := self._to / name).parent.mkdir(parents=True, exist_ok=True)
+        (path := inside(self._to, name)).parent.mkdir(parents=True, exist_ok=True)
         return path.open("x", encoding="utf-8", newline="")
 
 

@@ -47,11 +47,24 @@ def manual_in(folder: Path) -> Path | None:
         return None
 
 
-async def bundle_of_text(sandbox: Sandbox, text: str) -> Bundle:
+async def bundle_of_text(sandbox: Sandbox, text: str, files: Sequence[File] = ()) -> Bundle:
     (manual,) = await _parsed(sandbox, [(text.encode(), "")])
     if isinstance(manual, str):
         raise InvalidInput(manual)
-    return bundled(manual)
+    return bundled(manual, (File.of(one.path, one.content, one.executable) for one in files))
+
+
+def to_send(folder: Path) -> tuple[str, list[File], list[str]]:
+    """For a host on another machine: the SKILL.md's text, the other files, and what is left out."""
+    if (manual := manual_in(folder)) is None or manual.is_symlink():
+        raise InvalidInput(f"There is no file {MANUAL} in {folder}. Name the folder that has one.")
+    try:
+        with manual.open("rb") as file:
+            return file.read(_MAX_MANUAL_BYTES + 8).decode("utf-8-sig"), *_beside(manual)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {error.filename!r}: {error.strerror}.") from None
+    except UnicodeError:
+        raise InvalidInput(f"{manual} is not UTF-8. Save it as that.") from None
 
 
 async def read_manuals(sandbox: Sandbox, paths: Sequence[Path]) -> list[Manual | str]:

@@ -48,10 +48,13 @@ class Skills:
 
     async def add(self, body: s.NewSkill) -> s.SkillView:
         """Add a skill of your own, in place of any with its name. It needs no approval."""
-        if bool(body.path) == bool(body.text.strip()):
+        if bool(body.path) == bool(body.text.strip()) or (body.path and body.files):
             raise InvalidInput(f"Give the path of a skill's folder, or the text of a {MANUAL}.")
-        reading = self._from(body.path) if body.path else bundle_of_text(self._sandbox, body.text)
-        bundle, labels = await reading, Labels(untrusted=body.untrusted)
+        if body.path:
+            bundle = await self._from(body.path)
+        else:
+            bundle = await bundle_of_text(self._sandbox, body.text, body.files)
+        labels = Labels(untrusted=body.untrusted)
         there = self._library.usable(bundle.manual.name)
         if there and (there.by, there.digest, there.labels) == (OWNER, bundle.digest, labels):
             return self._view(there)

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from errandry.api.shapes import Moment
+from errandry.core.skills.bundle import File
 
 LEAST_DIGEST_CHARS = 12
 
@@ -12,12 +13,14 @@ LEAST_DIGEST_CHARS = 12
 class NewSkill(Struct, forbid_unknown_fields=True, omit_defaults=True):
     """Give the full `path` of a skill's folder on the host's machine, or the `text` of a SKILL.md.
 
-    One that is `untrusted` marks each task that reads it, as a web page does.
+    `files` go beside that `text`. One that is `untrusted` marks each task that reads it, as a web
+    page does.
     """
 
     path: str = ""
     text: str = ""
     untrusted: bool = False
+    files: tuple[File, ...] = ()
 
 
 class SkillApproval(Struct, forbid_unknown_fields=True):

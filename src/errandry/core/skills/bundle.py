@@ -134,7 +134,7 @@ def bundled(manual: Manual, files: Iterable[File] = ()) -> Bundle:
 def check_size(files: int, size: int) -> None:
     if files > MAX_FILES or size > MAX_BYTES:
         limits = f"{MAX_FILES} files, of {MAX_BYTES >> 20} MB in all"
-        raise InvalidInput(f"A skill may have {limits}. Keep the rest in a shared folder.")
+        raise InvalidInput(f"A skill may have {limits}. Give the rest to the errand that needs it.")
 
 
 def _is_plain(part: str) -> bool:

@@ -14,6 +14,7 @@ from pathlib import Path
 from errandry.core.artifacts.artifact import Artifact, Published, Verified, Version
 from errandry.core.artifacts.drafts import Kind
 from errandry.core.errors import NotFound
+from errandry.core.places import inside
 from errandry.ledger.ledger import Ledger
 
 DRAFTS = ".drafts"
@@ -69,10 +70,13 @@ class Gallery:
         return self.versions(artifact, number)[0]
 
     def made(self, key: str, number: int) -> Path:
-        return self.root / key / str(number) / "made"
+        return inside(self.root, key, str(number), "made")
 
     def seen(self, key: str, number: int) -> Path:
-        return self.root / key / str(number) / "seen"
+        return inside(self.root, key, str(number), "seen")
+
+    def file(self, key: str, version: Version) -> Path:
+        return inside(self.made(key, version.number), version.edition.file)
 
     def current(self, artifact: Artifact) -> Path:
         """The folder of the latest version's files. A checklist there shows its ticks."""
@@ -88,23 +92,20 @@ class Gallery:
                     shutil.rmtree(stale)
             draft = made.with_name("ticking")
             draft.mkdir(exist_ok=True)
-            (draft / latest.edition.file).write_bytes(self.with_ticks(artifact))
+            inside(draft, latest.edition.file).write_bytes(self.with_ticks(artifact))
             open_to_cells(draft)
             draft.replace(folder)
         folder.touch()
         return folder
 
     def with_ticks(self, checklist: Artifact) -> bytes:
-        latest = checklist.latest
-        content = bytearray(
-            (self.made(checklist.id, latest.number) / latest.edition.file).read_bytes()
-        )
+        content = bytearray(self.file(checklist.id, checklist.latest).read_bytes())
         for item in checklist.items:
             content[item.at] = ord("x" if item.done else " ")
         return bytes(content)
 
     def erase(self, key: str) -> None:
-        shutil.rmtree(self.root / key, ignore_errors=True)
+        shutil.rmtree(inside(self.root, key), ignore_errors=True)
 
     def sweep(self) -> None:
         """Erase what a crash has left: drafts, and the files of what was being removed."""

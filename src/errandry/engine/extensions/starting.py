@@ -16,6 +16,7 @@ from errandry.core.extensions.extension import Extension
 from errandry.core.extensions.launchers import Launch, launch_of
 from errandry.core.extensions.server import Server, filled, filled_word
 from errandry.core.extensions.terms import ANY_HOST, Listed
+from errandry.core.places import inside
 from errandry.core.standing import Standing
 from errandry.core.tenancy import refusal
 from errandry.core.tool import Effect
@@ -112,7 +113,7 @@ class Starter:
 
     def _toolbox(self, extension: Extension) -> Path | None:
         install = _launch(extension.terms.server).install
-        return self._root / f"{extension.id}-{digest(*install)[:12]}" if install else None
+        return inside(self._root, f"{extension.id}-{digest(*install)[:12]}") if install else None
 
     def _plan(self, extension: Extension) -> Plan:
         """Nothing in it can be written but /tmp, so nothing is left for a later task to find."""

@@ -49,7 +49,8 @@ def _troubles(
         done = "are paused" if review.status == "paused" else "have ended"
         yield " ".join(filter(None, (f"Its reviews {done}.", review.why, resume)))
     elif overdue and not is_paused(ledger):
-        yield "A review is overdue. Goals go on only while `errandry up` runs."
+        advice = "" if ledger.standing.tenancy else " Goals go on only while `errandry up` runs."
+        yield f"A review is overdue.{advice}"
     elif review.failed_runs and not review.runs:
         yield f"Its last review failed. Try again with `{again}`."
     elif not (goal.version or review.runs or review.pending):

@@ -11,6 +11,7 @@ from errandry.ledger.ledger import Ledger
 
 _NAMED = 10
 _ALWAYS = "Backups, and any passage that says it in quite other words."
+_HOSTED = "The write-ahead log of the operator's database, for as long as they keep that."
 
 
 def remains(
@@ -54,7 +55,8 @@ def remains(
         ),
     }
     listed = {title: list(dict.fromkeys(names)) for title, names in places.items()}
-    return [*(f"{title}: {_some(names)}." for title, names in listed.items() if names), _ALWAYS]
+    found = [f"{title}: {_some(names)}." for title, names in listed.items() if names]
+    return [*found, *[_HOSTED] * bool(ledger.standing.tenancy), _ALWAYS]
 
 
 def keys_of(kind: str, streams: Iterable[str]) -> list[str]:

@@ -7,6 +7,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from errandry.core.places import inside
+
 _KINDS = ("tasks", "handed", "undo")
 
 
@@ -17,7 +19,7 @@ class Clearing:
         self._computer, self._bins = computer, computer / "pruning"
 
     def begin(self, task: str) -> None:
-        (self._bins / task).mkdir(parents=True, exist_ok=True)
+        inside(self._bins, task).mkdir(parents=True, exist_ok=True)
         for folder in (self._bins, self._computer):
             descriptor = os.open(folder, os.O_RDONLY)
             try:
@@ -41,7 +43,7 @@ class Clearing:
         if ops is not None:
             undo = (self._computer / "undo" / f"{task}.{n}" for n in range(1, ops + 1))
             left = [self._computer / "tasks" / task, self._computer / "handed" / task, *undo]
-        clear(self._bins / task, *left)
+        clear(inside(self._bins, task), *left)
 
     def empty_folders(self) -> list[Path]:
         """Each is named for a task, or for one of its operations."""

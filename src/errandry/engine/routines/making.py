@@ -51,6 +51,9 @@ class Routines:
         if terms.probe.name not in self._probes.tools:
             raise InvalidInput(f"There is no way to check {terms.probe.name[:80]!r}.")
         call = self._probes.read(terms.probe.name, terms.probe.arguments)
+        if any(folder.startswith("/shared/") for folder in call.action.folders):
+            advice = "Have the files sent by mail or to a webhook, and set a trigger for that."
+            self._ledger.standing.refuse_if_hosted("it has no shared folder to watch", advice)
         return replace(terms, probe=r.Probe(terms.probe.name, call.arguments))
 
     def looks_at(self, terms: Terms) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from errandry.core.places import inside
 from errandry.core.skills.skill import Skill
 from errandry.engine.skills.library import Library
 
@@ -13,12 +14,12 @@ class Unpacked:
 
     def folder(self, skill: Skill) -> Path:
         """No cell can write to it, so it stays what the owner approved."""
-        folder = self._root / skill.digest
+        folder = inside(self._root, skill.digest)
         if not folder.exists():
             draft = folder.with_suffix(".new")
             shutil.rmtree(draft, ignore_errors=True)
             for file in self._library.bundle(skill).all_files:
-                (path := draft / file.path).parent.mkdir(parents=True, exist_ok=True)
+                (path := inside(draft, file.path)).parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(file.content)
                 path.chmod(0o755 if file.executable else 0o644)
             for path in (draft, *filter(Path.is_dir, draft.rglob("*"))):

@@ -56,7 +56,7 @@ def _new_files(args: NewFiles) -> Action:
     if not (folders := _action("Watch", args.path).folders):
         raise InvalidInput(
             f"{args.folder[:200]!r} is not a shared folder. Give one such as /shared/scans. "
-            "The owner shares one with `errandry share`."
+            "The owner shares one with `errandry share`, unless the home is hosted."
         )
     if len(args.pattern) > MAX_PATTERN_CHARS or "/" in args.pattern:
         raise InvalidInput(

@@ -13,8 +13,8 @@ const formAt = (element) => element.closest("form:has(.attached)");
 
 async function upload(form, file, isFolder) {
   const list = form.querySelector(".attached");
-  if (isFolder) throw new Error("It is a folder. Share it in Settings instead.");
-  if (file.size > MAX_BYTES) throw new Error("It is over 1 GB. Share its folder instead.");
+  if (isFolder) throw new Error("It is a folder. Attach its files, or share it in Settings if Errandry runs on your machine.");
+  if (file.size > MAX_BYTES) throw new Error("It is over 1 GB. Split it, or share its folder if Errandry runs on your machine.");
   if (list.children.length >= MAX_FILES) throw new Error(`Only ${MAX_FILES} files can go at once.`);
   const chip = document.getElementById("attachment").content.firstElementChild.cloneNode(true);
   const remove = chip.querySelector("button");

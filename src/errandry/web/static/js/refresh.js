@@ -28,7 +28,8 @@ async function fetchAndShow() {
   const version = page.documentElement.dataset.version;
   const upgraded = version && version !== document.documentElement.dataset.version;
   const ownError = !reply.ok && version; // A proxy's error page is a lost connection.
-  if (reply.status === 401 || ownError || reply.redirected || upgraded) {
+  const shutOut = reply.status === 401 || reply.status === 403; // Signed out, or suspended.
+  if (shutOut || ownError || reply.redirected || upgraded) {
     location.reload();
     return true;
   }
