@@ -2,7 +2,6 @@
 
 import contextlib
 import ipaddress
-import logging
 import re
 import socket
 from pathlib import Path
@@ -81,6 +80,8 @@ def worker(
     if address.is_unspecified and not advertise:
         raise click.UsageError("Say with --advertise where the other workers reach this one.")
     need_the_extra()
+    import logging
+
     from errandry.hosting import preflight, whereabouts
     from errandry.hosting.cluster import Cluster
     from errandry.hosting.worker import work

@@ -28,7 +28,7 @@ QUOTA = {
 
 
 def need_the_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("dbos", "httpx", "prometheus_client", "psycopg"))):
+    if not all(map(importlib.util.find_spec, ("dbos", "prometheus_client", "psycopg"))):
         raise ErrandryError(
             "Hosting is an extra that is not installed. Run `scripts/install --extra hosting`, or"
             ' for a package, `pip install ".[hosting]"` in a clone.'
