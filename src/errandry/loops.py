@@ -5,6 +5,8 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
+# When a brief host opens again for what has failed. A routine's slot is not late by then.
+NEXT_HOST_RETRY = 300
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60
 _DOWN = "crashed: "
 

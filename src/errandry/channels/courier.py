@@ -15,11 +15,10 @@ from errandry.core.errors import ErrandryError
 from errandry.core.notices import rationing
 from errandry.core.notices.notice import Closed, Excused, Notice, Queued
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import earliest, keep_going
+from errandry.loops import NEXT_HOST_RETRY, earliest, keep_going
 
 BACKLOG_SECONDS = 7 * 86400  # What is older when a first channel is added stays in the inbox.
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
-_NEXT_HOST_RETRY = 300
 _EXIT_SECONDS = 15  # A command does not hang on a dead channel.
 
 log = logging.getLogger(__name__)
@@ -49,7 +48,7 @@ class Courier:
         if self.busy:
             return now
         if self._failed:
-            return now + _NEXT_HOST_RETRY
+            return now + NEXT_HOST_RETRY
         boxes = ((one, self._outboxes.get(one.id)) for one in channels)
         retries = (
             max(box.retry_at, one.retry_at("sending")) for one, box in boxes if box and box.waiting

@@ -12,12 +12,13 @@ from errandry.channels import pairing
 from errandry.channels.commands import HELP
 from errandry.channels.conversation import Conversation, mark_of
 from errandry.channels.line import Heard, Line, Outgoing, TwoWay, Unauthorised, Unreachable
-from errandry.channels.vitals import Vitals
+from errandry.channels.vitals import LONGEST_ASKED, LONGEST_PAUSE, Vitals
 from errandry.core.channel import Channel, Heeded, Paired
 from errandry.core.errors import ErrandryError
 from errandry.ledger.ledger import Ledger
 
-LONGEST_PAUSE, REFUSED_PAUSE, LONGEST_RETRY_AFTER = 60, 300, 3600
+REFUSED_PAUSE = 300
+_LONGEST, _LONGEST_ASKED = LONGEST_PAUSE["listening"], LONGEST_ASKED["listening"]
 MESSAGE_TRIES = 4
 LOOK_SECONDS, ATTENTION_SECONDS = 60, 120
 _BUG = "Errandry itself failed. Whoever runs it can see why in errandry.log."
@@ -28,8 +29,8 @@ log = logging.getLogger(__name__)
 def pause_after(error: ErrandryError, failures: int) -> float:
     if isinstance(error, Unauthorised):
         return REFUSED_PAUSE
-    asked = min(error.retry_after, LONGEST_RETRY_AFTER) if isinstance(error, Unreachable) else 0
-    return max(asked, min(0.25 * 2 ** min(failures, 10), LONGEST_PAUSE) * random.uniform(0.7, 1))
+    asked = min(error.retry_after, _LONGEST_ASKED) if isinstance(error, Unreachable) else 0
+    return max(asked, min(0.25 * 2 ** min(failures, 10), _LONGEST) * random.uniform(0.7, 1))
 
 
 class Listener:
@@ -184,7 +185,7 @@ class Listener:
             await line.send(Outgoing(f"answer-{mark}", words))
         except ErrandryError as error:
             self._vitals.note(self._id, "sending", error)
-            if isinstance(error, Unreachable) and error.retry_after <= LONGEST_PAUSE:
+            if isinstance(error, Unreachable) and error.retry_after <= _LONGEST:
                 raise
         else:
             self._vitals.note(self._id, "sending", None)

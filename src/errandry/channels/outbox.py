@@ -17,6 +17,7 @@ from errandry.channels.line import (
     Unreachable,
 )
 from errandry.channels.splitting import split
+from errandry.channels.vitals import LONGEST_ASKED, LONGEST_PAUSE
 from errandry.core.errors import ErrandryError
 from errandry.core.notices.digest import digest_of
 from errandry.core.notices.notice import Delivered, Excused, Notice, NoticeEvent, Released
@@ -25,7 +26,7 @@ from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
 
 MOST_WAITING, MOST_STALE = 10, 3  # Any more become one digest.
-FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 2, 900, 86400
+FIRST_PAUSE = 2
 _SEND_SECONDS = 120
 
 T = TypeVar("T")
@@ -168,10 +169,10 @@ class Outbox:
 
     def _pause(self, error: ErrandryError) -> None:
         now, asked = self._ledger.now(), error.retry_after if isinstance(error, Unreachable) else 0
-        pause = min(FIRST_PAUSE * 2 ** min(self._failures, 20), LONGEST_PAUSE)
+        pause = min(FIRST_PAUSE * 2 ** min(self._failures, 20), LONGEST_PAUSE["sending"])
         self._failures += 1
-        self._not_before = now + min(asked, LONGEST_RETRY_AFTER)
-        pause = LONGEST_PAUSE if isinstance(error, Unauthorised) else pause
+        self._not_before = now + min(asked, LONGEST_ASKED["sending"])
+        pause = LONGEST_PAUSE["sending"] if isinstance(error, Unauthorised) else pause
         self.retry_at = max(self._not_before, now + pause)
         try:
             self._hub.note(self._channel, error)

@@ -13,8 +13,8 @@ OUTAGE_SECONDS, OUTAGE_FAILURES = 1800, 5
 TURN_ON_AGAIN = "To be notified there again, open Settings, then Devices, on that device."
 _JOT_SECONDS = 600
 _ERROR_CHARS = 500
-_LONGEST_PAUSE: dict[Side, int] = {"listening": 60, "sending": 900}
-_LONGEST_ASKED: dict[Side, int] = {"listening": 3600, "sending": 86400}
+LONGEST_PAUSE: dict[Side, int] = {"listening": 60, "sending": 900}
+LONGEST_ASKED: dict[Side, int] = {"listening": 3600, "sending": 86400}
 _REFUSED_PAUSE = 900
 
 
@@ -98,9 +98,9 @@ class Vitals:
 
 def _longer(streak: Streak | None, side: Side, error: ErrandryError, now: float) -> Streak:
     since, count = (streak.since, streak.count + 1) if streak else (now, 1)
-    pause: float = min(2 ** min(count, 20), _LONGEST_PAUSE[side])
+    pause: float = min(2 ** min(count, 20), LONGEST_PAUSE[side])
     if isinstance(error, Unauthorised):
         pause = _REFUSED_PAUSE
     elif isinstance(error, Unreachable):
-        pause = max(pause, min(error.retry_after, _LONGEST_ASKED[side]))
+        pause = max(pause, min(error.retry_after, LONGEST_ASKED[side]))
     return Streak(since, count, now + pause)

@@ -121,9 +121,7 @@ class Starter:
         if server and server.url:
             return Plan(proxy=True)
         lent = [Path(folder) for folder in server.folders] if server else []
-        if (
-            lent and self._standing.tenancy
-        ):  # Even whether they are there is not the owner's to know.
+        if lent and self._standing.tenancy:  # Nor may the owner learn whether they are there.
             why = refusal("no folder can be lent to a server", "Add it anew without folders.")
             raise WillNotStart(why, may_pass=False)
         if gone := [path for path in (*lent, own) if path and not _is_folder(path)]:

@@ -14,11 +14,10 @@ from errandry.engine.pausing import is_paused, is_the_switch
 from errandry.engine.routines.making import MAX_ROUTINES
 from errandry.engine.routines.rounds import CLOCK_SLACK_SECONDS, Rounds
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import earliest, keep_going
+from errandry.loops import NEXT_HOST_RETRY, earliest, keep_going
 
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
 _FIRST_RETRY, _LONGEST_RETRY = 10, 900
-_NEXT_HOST_RETRY = 300  # A slot that is taken then does not count as late.
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +45,7 @@ class Keeper:
         book, now = self._ledger.routines, self._ledger.now()
         if set(book.due(now, len(self._failed) + 1)) - self._failed:
             return now
-        return earliest(book.next_due(now), now + _NEXT_HOST_RETRY if self._failed else None)
+        return earliest(book.next_due(now), now + NEXT_HOST_RETRY if self._failed else None)
 
     def hold(self, held: bool) -> None:
         """While held, it takes up no further routine."""

@@ -73,10 +73,8 @@ class Routines:
         key: str | None = None,
     ) -> tuple[Routine, list[SideEvent]]:
         """The `needs` are granted, so they must come from the owner or an approved call."""
-        count, tenancy = (
-            self._ledger.routines.count("active", "paused"),
-            self._ledger.standing.tenancy,
-        )
+        count = self._ledger.routines.count("active", "paused")
+        tenancy = self._ledger.standing.tenancy
         if tenancy and count >= (most := tenancy.quota.routines):
             what = f"it may have {most:,} reminders, schedules and watches"
             raise InvalidInput(refusal(what, "End one, or ask the operator for more."))

@@ -18,11 +18,10 @@ from errandry.engine.wallet.cards import VirtualCards
 from errandry.engine.wallet.issuer import Access
 from errandry.engine.wallet.sources import Sources
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import keep_going
+from errandry.loops import NEXT_HOST_RETRY, keep_going
 from errandry.vault.client import Vault
 
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
-_NEXT_HOST_RETRY = 300
 _AT_ONCE, _MERCHANT_CHARS = 8, 100
 
 log = logging.getLogger(__name__)
@@ -88,7 +87,7 @@ class Wallet:
     def wake_at(self) -> float | None:
         """When a card is next to be closed."""
         due = self._book.next_due(-math.inf)
-        return self._ledger.now() + _NEXT_HOST_RETRY if self._failed else due
+        return self._ledger.now() + NEXT_HOST_RETRY if self._failed else due
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
