@@ -285,7 +285,7 @@ async def open_host(
             cards=cards,
             setup=setup,
             models=models,
-            registries=Registries(cards, outbound, env),
+            registries=Registries(cards, outbound, standing, env),
             health=health,
             feed=feed,
             accounts=Accounts(ledger, connectors, outbound, sandbox),

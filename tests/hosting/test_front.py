@@ -250,6 +250,9 @@ def test_the_app_works_behind_a_tls_proxy_and_a_neighbours_page_can_do_nothing(
         expect(page.locator("#address")).to_have_count(0)
         (cookie,) = device.context.cookies()
         assert [one for one in device.errors if "certificate" not in one] == []
+        cluster.directory.change(ada.row, "suspended")
+        expect(page.get_by_text("is suspended")).to_be_visible()
+        cluster.directory.change(ada.row, "active")
 
     assert cookie["name"].startswith("__Host-")
     assert (cookie["domain"], cookie["secure"]) == ("ada.errandry.test", True)

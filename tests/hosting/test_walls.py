@@ -42,6 +42,7 @@ def test_what_takes_a_place_on_the_machine_is_refused_and_not_offered(env, model
         ("POST", "/mcp", {"name": "a", "command": "cat", "folders": [str(theirs)]}),
         ("POST", "/extensions/a/enable", {"folders": [str(theirs)]}),
         ("PUT", "/vault/passphrase", {"value": "a long passphrase"}),
+        ("POST", "/grants/registries"),
         ("PUT", "/monitor", {"value": model.url}),
         ("PUT", "/settings/app_url", {"value": "https://bob.example.com"}),
         ("PUT", "/settings/summary_model", {"value": "local"}),
@@ -69,7 +70,8 @@ def test_what_takes_a_place_on_the_machine_is_refused_and_not_offered(env, model
                     assert (await ada.ask("GET", path)).status_code < 500, path
             assert (await ada.ask("POST", "/welcome/ollama")).text.strip() == ""
             assert all(found["ok"] for found in await ada.api("GET", "/doctor"))
-            forms = r'action="/api/(shares|network)"|name="path"|-local"|data-fill="/welcome/ollama'
+            forms = r'action="/api/(shares|network|grants/registries)"|name="path"|-local"'
+            forms += '|data-fill="/welcome/ollama'
             assert "Lent by the operator" in ada.heard
             assert not re.search(forms, ada.heard)
 

@@ -13,6 +13,7 @@ from errandry.api.cards import Cards
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound
 from errandry.core.grants import ANY_SOURCE, Lasts
 from errandry.core.http import HttpRequest, Url
+from errandry.core.standing import Standing
 from errandry.core.tool import Effect
 from errandry.egress.outbound import Outbound
 
@@ -22,14 +23,20 @@ _PAGE_BYTES, _PAGE_SECONDS, _TOOL_SECONDS = 1 << 16, 10, 20
 
 
 class Registries:
-    def __init__(self, cards: Cards, outbound: Outbound, env: Mapping[str, str]) -> None:
-        self._cards, self._outbound, self._env = cards, outbound, env
+    def __init__(
+        self, cards: Cards, outbound: Outbound, standing: Standing, env: Mapping[str, str]
+    ) -> None:
+        self._cards, self._outbound, self._standing, self._env = cards, outbound, standing, env
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [("POST", "/api/grants/registries", self.grant)]
 
     async def grant(self) -> list[s.GrantView]:
         """Let commands always read the registries of pip and npm, whatever the task has read."""
+        self._standing.refuse_if_hosted(
+            "it does not ask the machine's pip and npm for their registries",
+            "When a command asks to read one, allow that always on its card.",
+        )
         if not (sites := await self._origins()):
             raise NotFound("Neither pip nor npm was found, so there is nothing to allow.")
         held = {one.destination: one for one in self.granted()}

@@ -36,6 +36,8 @@ def setup(env: dict[str, str]) -> None:
 
 def _model(session: Session) -> None:
     now = session.call("GET", "/api/models", m.ModelsView)
+    if now.lent and click.confirm("Keep the model that the operator lends?", True):
+        return
     titles = {provider.id: provider.title for provider in now.providers}
     titles["other"] += ", such as llama.cpp or vLLM"
     titles["local"] = "The embedded model: no key, a download of about 3 GB, simple errands only"
