@@ -41,7 +41,7 @@ def test_an_owner_is_added_limited_suspended_resumed_and_erased(cluster):
     assert list(quota) == list(QUOTA)
     assert (quota["daily_spend"], quota["routines"], quota["cells"]) == ("2.50", 0, 9)
 
-    hard = "mkdir -p locked/$(printf 'a/%.0s' {1..1200}); ln -s / root; chmod 0 locked"
+    hard = "mkdir -p locked/a; ln -s / root; chmod 0 locked"
     steps = call("shell", command=hard), call("shell", command="exec sleep 86399")
     cluster.model.script(*steps, when="Be hard to erase")
     task = owner.start("Be hard to erase")
@@ -70,6 +70,10 @@ def test_an_owner_is_added_limited_suspended_resumed_and_erased(cluster):
     owner.token = renewed
     assert owner.task(task)["id"] == task
 
+    # Only now, since so deep a folder counts as a full disk, and would stop the task.
+    deep = owner.home / "computer/tasks" / task
+    for _ in range(1200):
+        (deep := deep / "a").mkdir()
     assert "--yes" in cluster.cli("erase", "zebedee", code=1).stderr
     assert {"errandry.owners", str(owner.home)} < set(cluster.traces_of("zebedee"))
     assert "backups" in cluster.cli("erase", "zebedee", "--yes").stdout
