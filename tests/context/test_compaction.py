@@ -24,6 +24,7 @@ def compactions(host, task):
     return [x.event for x in host.ledger.entries(task) if isinstance(x.event, e.Compacted)]
 
 
+@pytest.mark.campaign
 @synchronous
 async def test_a_thousand_steps_in_8k_keep_the_first_constraint_and_every_request_valid(home):
     def read_the_hit(messages):

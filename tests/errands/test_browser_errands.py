@@ -96,6 +96,7 @@ def research_trip(asked):
     return "\n".join([URL.search(page)[0], *(f"{x}, ${price}" for x, price in OFFER.findall(page))])
 
 
+@pytest.mark.campaign
 def test_a_trip_is_planned_around_the_calendar_and_booked_once_with_the_stored_card(play):
     world = play(Trip, {SUBTASK: research_trip, "Plan next week": plan_trip})
     assert asked_to(world) == ["Research", "Open", "Pay"]
@@ -161,6 +162,7 @@ def do_as_school_says(asked):
             yield click(page, "Submit" if "Lunch choice" in page else "Sign and submit")
 
 
+@pytest.mark.campaign
 def test_school_deadlines_are_kept_and_its_forms_filled_but_not_submitted(play):
     world = play(SchoolForms, {"school mail": do_as_school_says})
     assert asked_to(world) == ["Add", "Open"]
@@ -206,6 +208,7 @@ def haggle(asked):
     return re.search(r"Your new contract has begun", page)[0]
 
 
+@pytest.mark.campaign
 def test_a_bill_is_talked_down_by_mail_and_in_a_chat_and_the_contract_asks(play):
     world = play(Broadband, {RUN: haggle, "broadband bill": open_talks})
     assert asked_to(world) == ["Send", "Open", "Submit"]

@@ -294,6 +294,7 @@ def test_attachments_go_through_the_workspace_and_only_as_the_card_showed_them(
     assert len(office.smtp.envelopes) == 1
 
 
+@pytest.mark.campaign
 def test_a_short_campaign_of_faults_does_nothing_twice_and_loses_nothing():
     command = [sys.executable, "-m", "bench.crash", "--faults", "8", "--lanes", "1", "--json"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)

@@ -14,9 +14,12 @@ import pytest
 from tests.support.owner import eventually
 from tests.support.web import HANG_UP, Site, call
 
-SLICES = 4
 # An odd step has it killed now before a commit, and now after one.
-ON_BOTH = [*(("sqlite", part, SLICES) for part in range(SLICES)), ("postgresql", 2, 7)]
+ON_BOTH = [
+    ("sqlite", 0, 5),
+    ("postgresql", 2, 7),
+    *(pytest.param(on, 0, 1, marks=pytest.mark.campaign) for on in ("sqlite", "postgresql")),
+]
 
 
 def crashes(owner, part, step):

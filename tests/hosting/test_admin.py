@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import itertools
 import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -32,7 +33,7 @@ def refusal(owner):
     return refused.value.status
 
 
-def test_an_owner_is_added_limited_suspended_resumed_and_erased(cluster):
+def test_an_owner_is_added_limited_suspended_resumed_and_erased(cluster, request):
     welcome = cluster.json("add", "zebedee", "--daily-spend", "2.50", "--routines", 0)
     owner, other = cluster.owner("zebedee"), cluster.add()
     assert (welcome["address"], welcome["token"]) == ("http://zebedee.localhost:8765", owner.token)
@@ -72,6 +73,8 @@ def test_an_owner_is_added_limited_suspended_resumed_and_erased(cluster):
 
     # Only now, since so deep a folder counts as a full disk, and would stop the task.
     deep = owner.home / "computer/tasks" / task
+    # Left behind by a failure, it would break pytest's own tidying in a later run.
+    request.addfinalizer(lambda top=deep: subprocess.run(["rm", "-rf", top], check=True))
     for _ in range(1200):
         (deep := deep / "a").mkdir()
     assert "--yes" in cluster.cli("erase", "zebedee", code=1).stderr

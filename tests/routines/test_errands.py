@@ -6,6 +6,8 @@ import datetime as dt
 import json
 import re
 
+import pytest
+
 from errandry.api import shapes
 from errandry.api.accounts.shapes import NewAccount
 from errandry.core.limits import Money
@@ -121,6 +123,7 @@ def test_watched_flights_and_courts_give_one_alert_a_change_and_never_a_payment(
     asyncio.run(main())
 
 
+@pytest.mark.campaign
 def test_seven_mornings_bring_seven_briefings_to_the_phone_for_one_card(alone, model, servers, tls):
     office, telegram = servers(Office(tls.file.parent)), servers(Telegram())
     weather, blog = servers(Site()), servers(Site())

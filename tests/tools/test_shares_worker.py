@@ -200,8 +200,9 @@ def test_a_second_undo_leaves_later_edits_alone(scene):
     assert (scene.real / "a").read_text() == "new\n"
 
 
-def test_apply_and_undo_survive_a_kill_at_every_step(tmp_path):
-    for step in itertools.count():
+@pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.campaign)])
+def test_apply_and_undo_survive_a_kill_at_any_step(tmp_path, stride):
+    for step in itertools.count(0, stride):
         scene = Scene(tmp_path / str(step))
         wanted = scene.as_agent(EVERY_KIND)
         fingerprint = scene.overlay.preview().fingerprint
