@@ -65,17 +65,17 @@ class Trial:
         return used
 
     def rush(self, faults):
-        """The rate is of a stretch without faults. They come when half the tasks have begun."""
+        """The rate is of a stretch without faults. They come when a third of the tasks have begun."""
         note(f"Adding {len(self.names):,} owners.")
         world.add_owners(self.cluster.terms, self.smtp.url, self.names, self.mails)
         time.sleep(world.FIRST_IN)
         self.cluster.start(WORKERS)
         began = self._after(0.1)
-        ended = self._after(0.5 if faults else 0.9)
+        ended = self._after(0.35 if faults else 0.9)
         steps = sum(began <= at < ended for at in self.model.steps) / (ended - began)
         for fault in faults:
             note(f"Fault: {fault.__name__.replace('_', ' ')}.")
-            fault()
+            note(fault())
         self.until_idle()
         while self._answer_the_unknown():
             self.until_idle()
@@ -202,16 +202,17 @@ def measure(count, mails, with_faults):
 def main():
     parser = argparse.ArgumentParser("scripts/bench hosting", description=__doc__)
     parser.add_argument("--json", action="store_true")
-    parser.add_argument("--owners", type=int, default=1000, help="at least 200")
+    parser.add_argument("--owners", type=int, default=1000, help="at least 600")
     parser.add_argument(
         "--mails", type=int, default=1, choices=range(1, 11), metavar="N",
         help="how many of each owner's 10 schedules send a mail (default 1)",
     )  # fmt: skip
     options = parser.parse_args()
-    if options.owners < 200:
-        parser.error("with fewer than 200 owners, the rush is over before the faults are")
+    if options.owners < 600:
+        parser.error("with fewer than 600 owners, the rush is over before the faults are")
 
     sizes = [measure(options.owners // 10, options.mails, False)]
+    note(sizes[0])
     sizes.append(full := measure(options.owners, options.mails, True))
     report = {
         "owners": options.owners,

@@ -22,6 +22,7 @@ class Faults:
             worker.kill()
         self.report["killed"] = self._takeover(worker, began)
         self._cluster.start()
+        return self.report["killed"]
 
     def pause_a_worker(self):
         """With all its shifts and cells, in mid-mail. It wakes once the others have sent that."""
@@ -36,6 +37,7 @@ class Faults:
         worker.resume()
         worker.process.wait(60)
         self._cluster.start()
+        return self.report["paused"]
 
     def restart_the_database(self):
         """As after a crash, with no checkpoint."""
@@ -44,6 +46,7 @@ class Faults:
             self._database.stop(abruptly=True)
         self._database.start()
         self.report["restarted"] = {"awake": awake, "down_s": round(time.monotonic() - began, 1)}
+        return self.report["restarted"]
 
     @contextlib.contextmanager
     def _mid_mail(self, stage):

@@ -92,6 +92,12 @@ class Directory:
     def with_worker(self, worker: str) -> list[Owner]:
         return self._where(owners.c.worker == worker)
 
+    def abandoned(self) -> list[Owner]:
+        """Those whose worker was struck off in mid-shift, and who have had no shift since."""
+        return self._where(
+            owners.c.unended & owners.c.worker.is_(None) & (owners.c.status == "active")
+        )
+
     def add(self, name: str, quota: Quota) -> Owner:
         """It is `adding`, and gets no shift, until its status is set."""
         if not NAME.fullmatch(name):

@@ -38,7 +38,7 @@ from errandry.web.transport import answering_on
 
 _TICK_SECONDS, _REPORT_SECONDS = 0.05, 0.5
 _SOON_SECONDS = LEAD_SECONDS + 3  # Waiting that long is cheaper than another shift.
-_NICENESS = 5  # However many shifts are busy, their worker's heart beats on time.
+_NICENESS = 5  # However many shifts are busy, a heart beats on time and another shift opens.
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,6 @@ def main(orders: Orders, worker: Connection) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)  # The worker gets these too, and says what to do.
     _live_until(worker.recv().until)
-    os.nice(_NICENESS)
     farewell = asyncio.run(_Shift(orders, worker).run())
     worker.send(farewell)
     os._exit(0)  # No thread that is left may keep the owner from their next shift.
@@ -121,6 +120,7 @@ class _Shift:
             database=Schema(cluster.url, owner.schema, self), premises=Rented(tenancy),
         )  # fmt: skip
         async with opening as host:
+            os.nice(_NICENESS)
             rest, began = Rest(host), host.ledger.store.position()
             async with Audit(host.ledger, LogFile.of(self._home, "audit")).following():
                 with socket.socket(socket.AF_UNIX) as door:

@@ -25,7 +25,9 @@ from errandry.hosting.roster import Membership
 from errandry.hosting.shift import Farewell, Lease, Leave, Mood, Orders
 
 LINGER_SECONDS = 20  # After a request, the next is likely.
-TURN_SECONDS = 10  # How long a shift may keep a place that another owner waits for.
+# How long a shift may keep a place that another owner waits for. In a backlog of alarms all are
+# slow, and short turns would be spent on opening and closing.
+TURN_SECONDS = {VISITS: 10, ALARMS: 60}
 LONGEST_TURN_SECONDS = 300  # The same for one whose work would be lost, if no place is left else.
 _SHORT_LINGER, _TICK_SECONDS = 1, 0.25
 _SILENCE_SECONDS, _HURRY_SECONDS = 900, 15
@@ -56,7 +58,7 @@ class _Watch:
         now = time.monotonic()
         if self.mood in (None, "busy"):
             return False
-        if wanted and now - self.began > TURN_SECONDS:
+        if wanted and now - self.began > TURN_SECONDS[self.queue]:
             return all(visit.is_stream for visit in self.visits)
         if self.mood != "idle" or self.visits:
             return False

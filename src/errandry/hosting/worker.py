@@ -188,6 +188,8 @@ class _Worker:
         at_work = directory.queues.at_work()
         if gone := at_work - {one.id for one in roster.listed(directory.engine)}:
             DBOS.recover_workflows(sorted(gone))
+            for owner in directory.abandoned():  # Every place for an alarm may be taken.
+                self._ring(owner)
         self._shifts.review(lambda: directory.with_worker(worker))
         self._shifts.wanted = directory.queues.with_waiting() if self._shifts else set()
         if time.monotonic() - self._tidied > _TIDY_SECONDS:
