@@ -78,7 +78,7 @@ class Faults:
         left = held
         while left := [owner for owner in left if not has_moved(owner)]:
             assert time.monotonic() - began < 300, f"{left} never moved"
-            time.sleep(0.1)
+            time.sleep(0.25)
         return {"owners": len(held), "takeover_s": round(time.monotonic() - began, 1)}
 
     def _owners(self):

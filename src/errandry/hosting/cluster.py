@@ -25,7 +25,7 @@ class Cluster:
     origin: str = "http://{owner}.localhost:8765"
     reachable: frozenset[str] = frozenset()
     places: int = 12
-    lease: float = 8
+    lease: float = 7
 
     @classmethod
     def find(cls, env: Mapping[str, str]) -> "Cluster":

@@ -23,6 +23,7 @@ _SETTINGS = {
     "listen_addresses": "",
     "port": "5432",
     "max_connections": "300",
+    "recovery_init_sync_method": "syncfs",  # Or after a crash it syncs each file in turn.
     "jit": "off",
     "log_error_verbosity": "terse",  # The details of an error quote the owner's rows.
     "log_min_error_statement": "panic",

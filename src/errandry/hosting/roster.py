@@ -1,4 +1,4 @@
-"""Which workers are alive. Each says so once a second, and strikes off those that have stopped."""
+"""Which workers are alive. Each keeps saying so, and strikes off those that have stopped."""
 
 import datetime as dt
 import time
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from errandry.hosting import tables
 from errandry.hosting.tables import Unreachable, workers
 
-_MARGIN = 1.25  # A worker is struck off only once its shifts' leases are well over.
+_MARGIN_SECONDS = 1  # A worker is struck off only once its shifts' leases are over.
 
 
 class Listed(NamedTuple):
@@ -57,7 +57,8 @@ class Membership:
         """Their owners are free at once. After an outage, all get time to be heard again."""
         if not self.is_fresh or time.monotonic() - self._steady_since < self._lease / 2:
             return []
-        silent = workers.c.beat_at < sa.func.now() - dt.timedelta(seconds=self._lease * _MARGIN)
+        patience = dt.timedelta(seconds=self._lease + _MARGIN_SECONDS)
+        silent = workers.c.beat_at < sa.func.now() - patience
         with tables.transaction(self._engine) as db:
             return list(db.scalars(workers.delete().where(silent).returning(workers.c.id)))
 

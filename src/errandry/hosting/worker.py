@@ -207,7 +207,7 @@ class _Worker:
 
     @contextlib.contextmanager
     def _repeating(self, name: str, step: Callable[[], None]) -> Iterator[None]:
-        stop, pause = threading.Event(), min(1, self._directory.cluster.lease / 8)
+        stop, pause = threading.Event(), min(1, self._directory.cluster.lease / 14)
 
         def repeat() -> None:
             away = False
