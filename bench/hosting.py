@@ -65,7 +65,7 @@ class Trial:
         return used
 
     def rush(self, faults):
-        """The rate is of a stretch without faults. They come when a third of the tasks have begun."""
+        """The rate is of a stretch without faults. They come a third of the way through."""
         note(f"Adding {len(self.names):,} owners.")
         world.add_owners(self.cluster.terms, self.smtp.url, self.names, self.mails)
         time.sleep(world.FIRST_IN)
