@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import datetime as dt
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import NoReturn
@@ -15,7 +14,7 @@ from errandry.core.errors import Conflict, ErrandryError
 from errandry.core.tenancy import Tenancy
 from errandry.core.wallet import UNCLOSED, CardVoided, VirtualCard
 from errandry.host import open_host
-from errandry.hosting import tables
+from errandry.hosting import roster, tables
 from errandry.hosting.directory import Directory, Owner
 from errandry.hosting.premises import Rented
 from errandry.hosting.tables import owners, workers
@@ -43,9 +42,8 @@ class _Suspension:
 def halt(directory: Directory, owner: Owner, tell: Callable[[str], None]) -> list[str]:
     """Wait for the shift to end, and cut off one that is paused. Returns the cards still open."""
     # With no worker left to strike a dead one off, its shifts have still died with their lease.
-    lease = dt.timedelta(seconds=directory.cluster.lease + 1)
     at_work = sa.select(workers.c.id).join(owners).where(owners.c.key == owner.key)
-    at_work = at_work.where(workers.c.beat_at > sa.func.now() - lease)
+    at_work = at_work.where(~roster.is_silent(directory.cluster.lease))
     tell_at: float | None = time.monotonic() + _TELL_SECONDS
     while True:
         with tables.transaction(directory.engine) as db:

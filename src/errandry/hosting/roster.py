@@ -24,6 +24,10 @@ def listed(engine: sa.Engine) -> list[Listed]:
         return [Listed(*row) for row in db.execute(sa.select(workers).order_by(workers.c.id))]
 
 
+def is_silent(lease: float) -> sa.ColumnElement[bool]:
+    return workers.c.beat_at < sa.func.now() - dt.timedelta(seconds=lease + _MARGIN_SECONDS)
+
+
 class Membership:
     """One worker's row. Its shifts may live `until` that time on the monotonic clock."""
 
@@ -57,8 +61,7 @@ class Membership:
         """Their owners are free at once. After an outage, all get time to be heard again."""
         if not self.is_fresh or time.monotonic() - self._steady_since < self._lease / 2:
             return []
-        patience = dt.timedelta(seconds=self._lease + _MARGIN_SECONDS)
-        silent = workers.c.beat_at < sa.func.now() - patience
+        silent = is_silent(self._lease)
         with tables.transaction(self._engine) as db:
             return list(db.scalars(workers.delete().where(silent).returning(workers.c.id)))
 
