@@ -36,6 +36,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     recall: Literal["words", "meaning"] = "words"
 
+    screens: Literal["on", "off"] = "on"
+
     max_steps: Annotated[int, Meta(ge=1, le=1_000_000)] = 1000
     max_spend: Decimal = Decimal(5)
     daily_steps: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
