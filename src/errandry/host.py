@@ -24,6 +24,7 @@ from errandry.api.extensions.operations import Extensions
 from errandry.api.feed import Feed
 from errandry.api.goals.operations import Goals
 from errandry.api.goals.suggestions import Suggestions
+from errandry.api.grants import Grants
 from errandry.api.health import Health
 from errandry.api.importing.move import Places
 from errandry.api.importing.operations import Imports
@@ -264,6 +265,7 @@ async def open_host(
         health = Health(home, ledger, sandbox, vault, thinker, outbound, policy, connectors, daemon)
         tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare, premises.disk)
         cards = Cards(ledger, catalog, Editing(ledger, catalog, judge, folders, scrutiny))
+        grants = Grants(ledger, catalog)
         hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon, premises.brief)
         health.more_checks["channels"] = hub.health
         health.more_checks["recall"] = recall.health
@@ -283,9 +285,10 @@ async def open_host(
         operations = Operations(
             tasks=tasks,
             cards=cards,
+            grants=grants,
             setup=setup,
             models=models,
-            registries=Registries(cards, outbound, standing, env),
+            registries=Registries(grants, outbound, standing, env),
             health=health,
             feed=feed,
             accounts=Accounts(ledger, connectors, outbound, sandbox),

@@ -154,7 +154,7 @@ def test_the_registries_are_those_that_pip_and_npm_name(env, servers, tmp_path):
         granted = await operations.registries.grant()
         sites = [grant.destination for grant in granted]
         assert sites == ["https://js.test", index.url, "https://files.test"]
-        assert await operations.registries.grant() == granted == operations.cards.grants()
+        assert await operations.registries.grant() == granted == operations.grants.all()
 
     play({**env, "PATH": str(tools)}, story)
 

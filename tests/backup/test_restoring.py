@@ -119,7 +119,7 @@ async def test_a_busy_home_is_restored_whole_and_repeats_no_effect(alone, model,
         do.memories.add(NewMemory("My bicycle is green."))
         for to, lasts in (("sam@there.test", "always"), ("lee@there.test", "once")):
             grant = {"tool": "mail_send", "destination": to, "lasts": lasts, "sources": ["*"]}
-            do.cards.grant(convert(grant, s.NewGrant))
+            do.grants.add(convert(grant, s.NewGrant))
         weekly = make(host, "schedule", every(host, 2 * DAY, HOUR), "Report", errand="Weekly")
         once = make(host, "schedule", Timing(Once(int(clock()) + HOUR), "UTC"), "Call the bank")
         make(
@@ -294,7 +294,7 @@ async def test_what_an_open_task_sets_going_asks_too_and_a_skipped_step_can_be_m
         do = host.operations
         do.setup.allow(s.NewAddress(site.endpoint))
         grant = {"tool": "web_send", "destination": site.url, "lasts": "always", "sources": ["*"]}
-        do.cards.grant(convert(grant, s.NewGrant))
+        do.grants.add(convert(grant, s.NewGrant))
         goal = set_goal(host, "Run a race")
         await settle(host)
         (review,) = (row.id for row in host.ledger.store.listings())

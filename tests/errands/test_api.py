@@ -34,6 +34,9 @@ def until_the_end(response):
 def test_the_document_is_valid_and_every_route_in_it_needs_the_token(owner):
     document = json.load(owner.request("GET", "/openapi.json"))
     validate(document)
+    assert (
+        document["paths"]["/api/tasks/{task}/log"]["get"]["operationId"] == "get_tasks_by_task_log"
+    )
     # Two shapes of one name would both get dotted ones, and so rename the older.
     assert [name for name in document["components"]["schemas"] if "." in name] == []
     routes = [

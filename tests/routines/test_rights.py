@@ -160,7 +160,7 @@ def test_a_runs_receipts_are_told_and_a_removed_schedule_does_no_more(alone, mod
         model.script(send)
         host.operations.routines.end(key)
         await later(host, clock, HOUR)
-        assert (len(site.writes), host.operations.cards.grants()) == (2, [])
+        assert (len(site.writes), host.operations.grants.all()) == (2, [])
 
     story(alone, servers, play)
 

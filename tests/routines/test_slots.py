@@ -146,9 +146,9 @@ def test_a_run_has_its_routines_labels_limits_and_grants_and_no_words_of_the_own
 
             host.ledger.arrange(*host.routines.ending(host.routines.get(key), "Enough."))
             for one in runs:
-                assert len(host.operations.cards.grants()) == 1
+                assert len(host.operations.grants.all()) == 1
                 await host.operations.tasks.cancel(one.id)
-            assert host.operations.cards.grants() == []
+            assert host.operations.grants.all() == []
 
     asyncio.run(main())
 

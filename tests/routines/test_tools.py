@@ -149,7 +149,7 @@ def test_a_late_approval_loses_nothing_and_a_run_cannot_schedule_itself_again(al
             said = {pair for pair in told(host) if pair[0] in ("reminder", "result")}
             assert {("reminder", "Tea"), ("result", "All quiet.")} <= said
             assert ["goes on by itself" in result for result in model.results] == [True, True]
-            assert (host.operations.routines.all(), host.operations.cards.grants()) == ([], [])
+            assert (host.operations.routines.all(), host.operations.grants.all()) == ([], [])
 
     asyncio.run(main())
 

@@ -1,6 +1,7 @@
 """The OpenAPI document, drawn from the same signatures that serve the routes."""
 
 import inspect
+import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, get_origin
 
@@ -32,7 +33,7 @@ def document(routes: Sequence[tuple[str, str, Callable[..., Any]]]) -> dict[str,
         else:
             content = events if streams else json_of(signature.return_annotation)
         operation: dict[str, Any] = {
-            "operationId": function.__qualname__.lower().replace(".", "_"),
+            "operationId": _name_of(method, path),
             "summary": inspect.getdoc(function),
             "parameters": [],
             "responses": {
@@ -71,3 +72,9 @@ def document(routes: Sequence[tuple[str, str, Callable[..., Any]]]) -> dict[str,
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
+
+
+def _name_of(method: str, path: str) -> str:
+    """Generated clients name their methods so, so it must not depend on any name in our code."""
+    words = re.findall(r"\w+", path.removeprefix("/api").replace("{", "by_"))
+    return "_".join([method.lower(), *words])

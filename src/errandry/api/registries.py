@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from errandry.api import shapes as s
-from errandry.api.cards import Cards
+from errandry.api.grants import Grants
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound
 from errandry.core.grants import ANY_SOURCE, Lasts
 from errandry.core.http import HttpRequest, Url
@@ -24,9 +24,9 @@ _PAGE_BYTES, _PAGE_SECONDS, _TOOL_SECONDS = 1 << 16, 10, 20
 
 class Registries:
     def __init__(
-        self, cards: Cards, outbound: Outbound, standing: Standing, env: Mapping[str, str]
+        self, grants: Grants, outbound: Outbound, standing: Standing, env: Mapping[str, str]
     ) -> None:
-        self._cards, self._outbound, self._standing, self._env = cards, outbound, standing, env
+        self._grants, self._outbound, self._standing, self._env = grants, outbound, standing, env
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [("POST", "/api/grants/registries", self.grant)]
@@ -41,12 +41,12 @@ class Registries:
             raise NotFound("Neither pip nor npm was found, so there is nothing to allow.")
         held = {one.destination: one for one in self.granted()}
         new = (s.NewGrant(_TOOL, site, Lasts.ALWAYS, sources=[ANY_SOURCE]) for site in sites)
-        return [held.get(one.destination) or self._cards.grant(one) for one in new]
+        return [held.get(one.destination) or self._grants.add(one) for one in new]
 
     def granted(self) -> list[s.GrantView]:
         """The grants that are as wide as these."""
         wide = (_TOOL, Effect.VISIT, Lasts.ALWAYS, [ANY_SOURCE])
-        its = self._cards.grants_that(lambda grant: grant.scope.tool == _TOOL)
+        its = self._grants.that(lambda grant: grant.scope.tool == _TOOL)
         return [x for x in its if (x.tool, x.effect, x.lasts, x.sources) == wide]
 
     async def _origins(self) -> list[str]:

@@ -22,6 +22,7 @@ from errandry.api.extensions.operations import Extensions
 from errandry.api.feed import Feed, Sent
 from errandry.api.goals.operations import Goals
 from errandry.api.goals.suggestions import Suggestions
+from errandry.api.grants import Grants
 from errandry.api.health import Health
 from errandry.api.importing.operations import Imports
 from errandry.api.logins import LoginOperations
@@ -45,6 +46,7 @@ from errandry.api.wallet import WalletOperations
 class Operations:
     tasks: Tasks
     cards: Cards
+    grants: Grants
     setup: Setup
     models: Models
     registries: Registries
@@ -109,9 +111,9 @@ class Operations:
             ("POST", "/api/approvals/{card}/approve", cards.approve),
             ("POST", "/api/approvals/{card}/deny", cards.deny),
             ("POST", "/api/approvals/{card}/edit", cards.edit),
-            ("GET", "/api/grants", cards.grants),
-            ("POST", "/api/grants", cards.grant),
-            ("DELETE", "/api/grants/{grant}", cards.revoke),
+            ("GET", "/api/grants", self.grants.all),
+            ("POST", "/api/grants", self.grants.add),
+            ("DELETE", "/api/grants/{grant}", self.grants.revoke),
             ("GET", "/api/network", setup.addresses),
             ("POST", "/api/network", setup.allow),
             ("DELETE", "/api/network/{address}", setup.disallow),

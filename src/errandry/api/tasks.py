@@ -9,6 +9,7 @@ import msgspec
 
 from errandry.api import shapes as s
 from errandry.api.artifacts.views import made_view
+from errandry.api.earlier import earlier_in
 from errandry.api.notice_context import context_for
 from errandry.api.uploads import Uploads
 from errandry.api.views import happening, summary_view, take_in, task_view
@@ -18,7 +19,7 @@ from errandry.core.ids import new_id
 from errandry.core.labels import Labels
 from errandry.core.limits import Budget
 from errandry.core.operation import Phase
-from errandry.core.task import OPEN, State, task_of
+from errandry.core.task import State, task_of
 from errandry.core.tool import Action
 from errandry.core.transcript import FORGOTTEN
 from errandry.engine.catalog import Catalog, proposed
@@ -29,7 +30,6 @@ from errandry.engine.pausing import is_paused
 from errandry.engine.stopping import withdrawn
 from errandry.ledger.ledger import Ledger
 
-RECENT_TURNS, RECENT_SECONDS, RECENT_SUBTASKS = 6, 2 * 3600, 8
 _SETTLE_SECONDS = 10
 
 
@@ -64,32 +64,20 @@ class Tasks:
             raise InvalidInput("max_spend must be a number of dollars that is not negative.")
         await self._prepare()
         task_id, settings = body.id or new_id(), self._ledger.standing.settings
-        with contextlib.suppress(NotFound):
-            if self._ledger.transcript(task_id).request.text != body.text:
-                raise Conflict(f"Another errand has the id {task_id}.")
+        if self._has_begun(task_id, lambda request: request.text == body.text):
             return self.show(task_id)
-        if body.id and self._ledger.routines.find(body.id):  # They would share their grants.
-            raise Conflict(f"A schedule or a watch has the id {body.id}.")
 
         files = self._uploads.named(body.files)
-        labels = _labels_of(files)
-        turns, folders = [], []
-        for listing in self._recent(body.chat):
-            transcript = self._ledger.transcript(listing)
-            turns.append(e.EarlierTurn(listing, transcript.request.text, transcript.ending or "…"))
-            labels |= self._ledger.task(listing).labels
-            # A failed task can be resumed, and its folder would then outgrow these labels.
-            usable = self._ledger.task(listing).state is not State.FAILED
-            folders += self._folders_left_by(listing) if usable else []
+        turns, labels, folders = earlier_in(self._ledger, self._folders, body.chat)
         told = context_for(self._ledger, body.chat, body.about, channel, [x.task for x in turns])
         spend = settings.max_spend if body.max_spend is None else body.max_spend
         opened = e.Opened(
             body.chat or task_id,
             Budget(body.max_steps or settings.max_steps, spend),
             body.limits,
-            labels | told.labels,
-            tuple(folders),
-            e.Request(body.text, tuple(files), tuple(turns), tuple(told.notes)),
+            labels | _labels_of(files) | told.labels,
+            folders,
+            e.Request(body.text, tuple(files), turns, tuple(told.notes)),
             channel=channel,
         )
         if files:
@@ -109,12 +97,8 @@ class Tasks:
         call: Callable[[str, list[str]], e.Proposed],
     ) -> s.TaskView:
         """Start a task that makes one `call`, given its operation's id and the files' names."""
-        with contextlib.suppress(NotFound):
-            if self._ledger.transcript(task_id).request.title != title:
-                raise Conflict(f"Another errand has the id {task_id}.")
+        if self._has_begun(task_id, lambda request: request.title == title):
             return self.show(task_id)
-        if self._ledger.routines.find(task_id):
-            raise Conflict(f"A schedule or a watch has the id {task_id}.")
         files, settings = self._uploads.named(uploads), self._ledger.standing.settings
         proposal = call(f"{task_id}.1", list(files))
         opened = e.Opened(
@@ -291,23 +275,19 @@ class Tasks:
             raise Conflict("\n".join([count, *problems]))
         return self.show(task)
 
+    def _has_begun(self, task_id: str, is_same: Callable[[e.Request], bool]) -> bool:
+        """Whether this is a request sent again. An id that something else has is refused."""
+        with contextlib.suppress(NotFound):
+            if not is_same(self._ledger.transcript(task_id).request):
+                raise Conflict(f"Another errand has the id {task_id}.")
+            return True
+        if self._ledger.routines.find(task_id):  # They would share their grants.
+            raise Conflict(f"A schedule or a watch has the id {task_id}.")
+        return False
+
     def _refuse_if_pruned(self, task: str) -> None:
         if self._ledger.task(task).pruned:
             raise Conflict(f"Task {task} was pruned, so nothing of it can be undone.")
-
-    def _recent(self, chat: str | None) -> list[str]:
-        """A chat's latest finished turns, oldest first. Older ones drop out, with their labels."""
-        rows = self._ledger.store.listings(RECENT_TURNS, chat=chat, routine="") if chat else []
-        since = self._ledger.now() - RECENT_SECONDS
-        return [
-            row.id for row in reversed(rows) if row.state not in OPEN and row.changed_at > since
-        ]
-
-    def _folders_left_by(self, task: str) -> list[str]:
-        """Its own, and those of its last subtasks, which its answer may point to."""
-        count = self._ledger.store.count
-        theirs = [one for one in self._ledger.task(task).earlier if count(id=one, parent=task)]
-        return theirs[-RECENT_SUBTASKS:] + [task] * self._folders.has_files(task)
 
     def _read_attachments(self, task_id: str, names: list[str], ops: int = 0) -> list[e.TaskEvent]:
         """Read them before the next step, so that no model has to think of it."""

@@ -1,6 +1,5 @@
 """The tools that exist, how they are shown to the model, and how its calls are read."""
 
-import contextlib
 import hashlib
 import os
 import re
@@ -9,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-import msgspec.inspect
 from msgspec.structs import replace
 
 from errandry.cell.worker import Order
@@ -35,6 +33,7 @@ from errandry.core.tool import (
 from errandry.core.transcript import Transcript
 from errandry.engine.choice import accounts_for
 from errandry.engine.extensions.arguments import fitted
+from errandry.engine.schemas import as_list, lists_of, schema_of
 
 MAX_ARGUMENT_CHARS = 2_000_000
 _A_PROGRAMS = "program:"
@@ -249,13 +248,13 @@ class Catalog:
         if isinstance(tool.work, InExtension):
             return fitted(given, tool.work.schema)
         if tool.name not in self._lists:
-            self._lists[tool.name] = _lists_of(tool.args)
+            self._lists[tool.name] = lists_of(tool.args)
         # Models write null for what they mean to leave out, "5" for 5, and "a" for ["a"].
         given = {key: value for key, value in given.items() if value is not None}
         if not edited and (kept := given.keys() & _owners_only(tool)):
             raise ValueError(f"Object contains unknown field `{min(kept)}`")
         for key in given.keys() & self._lists[tool.name]:
-            given[key] = _as_list(given[key])
+            given[key] = as_list(given[key])
         return msgspec.convert(given, tool.args, strict=False)
 
     def bound(self, needs: Iterable[Need]) -> tuple[Need, ...]:
@@ -275,11 +274,8 @@ class Catalog:
         if isinstance(tool.work, InExtension):
             return Offer(name, tool.description, tool.work.schema)
         if name not in self._offers:
-            schema = msgspec.json.schema(tool.args)
-            lean = _lean(schema, schema["$defs"])
-            for hidden in _owners_only(tool):
-                del lean["properties"][hidden]
-            self._offers[name] = Offer(name, tool.description, msgspec.json.encode(lean).decode())
+            schema = schema_of(tool.args, without=_owners_only(tool))
+            self._offers[name] = Offer(name, tool.description, schema)
         return self._offers[name]
 
 
@@ -290,35 +286,3 @@ def _wording(tool: Tool[Any]) -> Labels:
 
 def _owners_only(tool: Tool[Any]) -> set[str]:
     return {field.name for field in tool.editable if field.owners_only}
-
-
-def _lists_of(kind: type[msgspec.Struct]) -> frozenset[str]:
-    shape = msgspec.inspect.type_info(kind)
-    assert isinstance(shape, msgspec.inspect.StructType)
-    bare = {field.encode_name: getattr(field.type, "type", field.type) for field in shape.fields}
-    return frozenset(key for key in bare if isinstance(bare[key], msgspec.inspect.CollectionType))
-
-
-def _as_list(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    with contextlib.suppress(msgspec.DecodeError):
-        return msgspec.json.decode(value, type=list[str])
-    return [value] if value.strip() else []
-
-
-def _lean(shape: dict[str, Any], named: dict[str, Any]) -> dict[str, Any]:
-    """A schema that every provider takes: no references, and nothing that only costs space."""
-    shape = {**named.get(shape.get("$ref", "").rpartition("/")[2], {}), **shape}
-    dropped = ("$ref", "$defs", "title", "default", "additionalProperties")
-    lean = {key: value for key, value in shape.items() if key not in dropped}
-    if "properties" in lean:
-        lean["properties"] = {key: _lean(one, named) for key, one in lean["properties"].items()}
-    if "anyOf" in lean:
-        lean["anyOf"] = [_lean(one, named) for one in lean["anyOf"]]
-    if "prefixItems" in lean:  # a tuple, which not every provider knows
-        kinds = [_lean(one, named) for one in lean.pop("prefixItems")]
-        lean["items"] = kinds[0] if kinds.count(kinds[0]) == len(kinds) else {"anyOf": kinds}
-    elif "items" in lean:
-        lean["items"] = _lean(lean["items"], named)
-    return {"type": "string", **lean} if "enum" in lean else lean

@@ -75,23 +75,19 @@ class Recovery:
             await self._trace(task, op)
             return
         finding = Finding("unsure", "There is no way to look it up.")
-        tool, patient = self._catalog.tools.get(op.tool), self._in_account(op) and op.by != "owner"
+        patient = self._in_account(op) and op.by != "owner"
         spent = setbacks.out_of_tries(op) if patient else op.starts >= MAX_STARTS
         if op.by == "owner":
             finding = Finding("repeat", "An undo can safely be done again.")
         elif patient and not op.marked:
             finding = Finding("unsent", "Nothing had been done.", regardless=True)
-        elif tool and isinstance(tool.work, InBrowser | FromPage):
+        elif isinstance(self._work(op), InBrowser | FromPage):
             finding = await self._browsing.look_up(op)
             # An approval yields one credential, so a payment is never started twice.
             spent, patient = spent or op.effect is Effect.PAYMENT, True
-        elif tool and isinstance(tool.work, InCell) and tool.work.lookup:
+        else:
             try:
-                call = self._catalog.stored(op, self._ledger.transcript(task.id))
-                plan = self._folders.mounted(task, op, call, looking=True).plan()
-                finding = await self._callouts.look_up(
-                    tool.work.lookup, op, call, plan, last or spent
-                )
+                finding = await self._look_in_cell(task, op, last or spent) or finding
             except ErrandryError as error:
                 wait = setbacks.deferral(self._ledger, op, error, str(error))
                 if wait and patient and not last:
@@ -126,17 +122,20 @@ class Recovery:
         self._ledger.record(task.id, *events)
 
     async def _look_for(self, task: Task, op: Operation) -> Finding | None:
-        tool, transcript = self._catalog.tools.get(op.tool), self._ledger.transcript(task.id)
-        if tool is None or op.by == "owner":
+        if op.by == "owner":
             return None
-        if isinstance(tool.work, InBrowser | FromPage):
+        if isinstance(self._work(op), InBrowser | FromPage):
             return await self._browsing.look_up(op) if op.starts else None
-        if not (isinstance(tool.work, InCell) and tool.work.lookup):
-            return None
-        call = self._catalog.stored(op, transcript)
-        plan = self._folders.mounted(task, op, call, looking=True).plan()
         # A last lookup takes any part of a change as done, which it is only if the call has begun.
-        return await self._callouts.look_up(tool.work.lookup, op, call, plan, last=op.marked)
+        return await self._look_in_cell(task, op, last=op.marked)
+
+    async def _look_in_cell(self, task: Task, op: Operation, last: bool) -> Finding | None:
+        work = self._work(op)
+        if not (isinstance(work, InCell) and work.lookup):
+            return None
+        call = self._catalog.stored(op, self._ledger.transcript(task.id))
+        plan = self._folders.mounted(task, op, call, looking=True).plan()
+        return await self._callouts.look_up(work.lookup, op, call, plan, last)
 
     def _may_go_on(self, op: Operation) -> bool:
         """An undo has the marks of its original, so it needs none of its own."""
@@ -144,12 +143,15 @@ class Recovery:
         return not (op.contested or unmarked or _reads(op) or self._publishes(op))
 
     def _in_account(self, op: Operation) -> bool:
-        tool = self._catalog.tools.get(op.tool)
-        return tool is not None and isinstance(tool.work, InAccount)
+        return isinstance(self._work(op), InAccount)
 
     def _publishes(self, op: Operation) -> bool:
+        return isinstance(self._work(op), Publishing)
+
+    def _work(self, op: Operation) -> object:
+        """None for a command's request, and for a tool that is gone."""
         tool = self._catalog.tools.get(op.tool)
-        return tool is not None and isinstance(tool.work, Publishing)
+        return tool.work if tool else None
 
 
 def _reads(op: Operation) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, cast
 
-from errandry.api.cards import grant_view, grants_in_force
+from errandry.api.grants import grant_view, grants_in_force
 from errandry.api.parsing import chosen_zone
 from errandry.api.routines import shapes as s
 from errandry.api.routines.edits import amended_by_owner, edited, typed_by_owner

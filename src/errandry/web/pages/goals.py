@@ -25,7 +25,7 @@ def goal(app: App, goal: str, last: Annotated[int, Meta(ge=EVENTS, le=MAX_LAST)]
         earlier=earlier,
         further=min(4 * last, MAX_LAST) if cut and last < MAX_LAST else None,
         serving=[one for one in operations.routines.serving(key) if one.id not in steps],
-        grants=operations.cards.grants_that(lambda grant: grant.within == key),
+        grants=operations.grants.that(lambda grant: grant.within == key),
         say=plan_words,
     )
 

@@ -45,11 +45,11 @@ class Told(NamedTuple):
 
 def grants(app: App, page: Annotated[int, Meta(ge=1, le=100_000)] = 1) -> Page:
     operations = app.operations
-    count = operations.cards.count_grants()
+    count = operations.grants.count()
     page = max(
         1, min(page, -(-count // PAGE))
     )  # The last one of a page may just have been revoked.
-    shown = operations.cards.page_of_grants((page - 1) * PAGE, PAGE)
+    shown = operations.grants.page((page - 1) * PAGE, PAGE)
     return Page(
         "settings/grants.html",
         grants=[Told(x, deed(x), data(x), *_span(app, x)) for x in shown],

@@ -66,7 +66,7 @@ def _standings(app: App) -> dict[str, Standing]:
         "memory": Standing(f"{remembered:,} kept" if remembered else "None"),
         "accounts": _count(len({account.name for account in accounts}), "account"),
         "models": Standing(in_words(models), wanting=not models.chosen),
-        "grants": _count(operations.cards.count_grants(), "grant"),
+        "grants": _count(operations.grants.count(), "grant"),
         "secrets": _count(len(setup.secrets()), "secret"),
         "logins": _count(len(operations.logins.all()), "login"),
         "wallet": Standing(next((one.name for one in sources if one.default), "None")),
