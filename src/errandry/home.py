@@ -8,8 +8,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from errandry import durable
 from errandry.core.errors import ErrandryError
 from errandry.vault.messages import WRAPPED_KEY
+
+
+def data_folder(env: Mapping[str, str]) -> Path:
+    given = Path(env.get("XDG_DATA_HOME", ""))
+    return given if given.is_absolute() else Path(env.get("HOME") or Path.home(), ".local/share")
 
 
 @dataclass(frozen=True)
@@ -18,9 +24,9 @@ class Home:
 
     @classmethod
     def find(cls, env: Mapping[str, str]) -> "Home":
-        data = Path(env.get("XDG_DATA_HOME", ""))
-        default = (data if data.is_absolute() else Path.home() / ".local/share") / "errandry"
-        path = Path(env.get("ERRANDRY_HOME") or default).expanduser().resolve()
+        path = (
+            Path(env.get("ERRANDRY_HOME") or data_folder(env) / "errandry").expanduser().resolve()
+        )
         try:
             path.mkdir(parents=True, exist_ok=True)
             if path.stat().st_uid != os.geteuid() and any(path.iterdir()):
@@ -113,14 +119,12 @@ class Home:
         """The owner's token for the API, made on first need."""
         path = self.path / "token"
         if not path.exists():
-            draft = self.path / f"token.{secrets.token_hex(4)}"
-            draft.touch(0o600)
-            with draft.open("w") as file:
-                print(secrets.token_urlsafe(32), file=file, flush=True)
-                os.fsync(file.fileno())
-            with contextlib.suppress(FileExistsError):  # Another command was quicker.
+            fresh = f"{secrets.token_urlsafe(32)}\n".encode()
+            with (
+                durable.linkable(self.path, fresh, 0o600) as draft,
+                contextlib.suppress(FileExistsError),  # Another command was quicker.
+            ):
                 os.link(draft, path)
-            draft.unlink()
         if not (token := path.read_text().strip()):
             raise ErrandryError(f"{path} is empty. Delete it, and a new token is made.")
         return token

@@ -14,7 +14,6 @@ import msgspec
 from errandry.backup import manifest as m
 from errandry.backup import sealing
 from errandry.backup.unpacking import Unpacker
-from errandry.cell.spawner import CELL_UID
 from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput
@@ -50,7 +49,7 @@ def restore(
     despite_damage: bool = False,
 ) -> Account:
     with _aside(home) as aside:
-        unpacker = Unpacker(aside, m.FOLDERS, CELL_UID if os.geteuid() == 0 else -1)
+        unpacker = Unpacker(aside)
         with sealing.unsealed(header, rest, passphrase, keys) as content:
             names = unpacker.unpack(content)
             if next(names, "") != m.FIRST:

@@ -6,17 +6,15 @@ ledger names was on disk before, so the folders are read afterwards.
 
 import contextlib
 import os
-import secrets
 import sqlite3
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
 
 import msgspec
 
-from errandry import __version__
+from errandry import __version__, durable
 from errandry.backup import manifest as m
 from errandry.backup import sealing
 from errandry.backup.packing import END, Packer, text_file
@@ -32,7 +30,6 @@ _TRIES = 3
 _ROWS = f"SELECT {', '.join(chain.Row._fields)} FROM events WHERE position > ?"
 _BEGAN = "SELECT position FROM events WHERE stream = ? AND seq = 1"
 _STREAMS = {"artifacts": "artifact", "computer/tasks": "task", "computer/handed": "task"}
-_MADE_AGAIN = "computer/skills"
 
 
 @dataclass
@@ -67,11 +64,12 @@ def back_up(home: Home, place: Path, overwrite: bool, passphrase: str, to: Seque
         made, tries = Made(str(place)), tries + 1
         try:
             with (
-                _appearing(home, place, overwrite) as file,
+                durable.replacing(place, 0o600) as file,
                 contextlib.closing(pieces_of(home, made)) as pieces,
             ):
                 sealing.seal(pieces, file, passphrase, keys)
                 made.bytes = file.tell()
+                check_place(home, place, overwrite)  # Not by a hard link: many drives have none.
             return made
         except Conflict:
             if tries == _TRIES:
@@ -104,7 +102,7 @@ def pieces_of(home: Home, made: Made) -> Generator[bytes, None, None]:
             folder, _, key = name.rpartition("/")
             if folder in _STREAMS:
                 return key.isalnum() and holds(f"{_STREAMS[folder]}/{key}")
-            return name != _MADE_AGAIN
+            return name != m.MADE_AGAIN
 
         packer = Packer(wanted)
         first = m.Manifest(m.FORMAT, __version__, at, position)
@@ -148,23 +146,3 @@ def _instant(home: Home, live: sqlite3.Connection) -> tuple[float, int, bytes]:
             return at, position, before
         live.rollback()
     raise Conflict("The vault keeps changing. Try again in a moment.")
-
-
-@contextlib.contextmanager
-def _appearing(home: Home, place: Path, overwrite: bool) -> Iterator[IO[bytes]]:
-    draft = place.with_name(f".errandry-{secrets.token_hex(4)}")
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        check_place(home, place, overwrite)  # Not by a hard link, since many drives have none.
-        draft.replace(place)
-    finally:
-        draft.unlink(missing_ok=True)
-    with contextlib.suppress(OSError):  # Some network drives cannot.
-        folder = os.open(place.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

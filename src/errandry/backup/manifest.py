@@ -9,6 +9,7 @@ from errandry.core.labels import Labels
 FORMAT = 1
 FIRST, LAST = "backup.json", "labels.json"
 FOLDERS = ("vault", "artifacts", "computer")
+MADE_AGAIN = "computer/skills"
 LEDGER = "ledger.db"
 FILES = ("policy.cedar", "backup-recipients.txt")
 NO_BACKUP = "This age file holds no whole backup of Errandry's."

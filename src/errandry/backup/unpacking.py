@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from errandry.backup.manifest import NO_BACKUP
+from errandry.backup.manifest import FOLDERS, NO_BACKUP
 from errandry.backup.packing import MAX_DEPTH, OPAQUE
 from errandry.backup.sealing import CUT_OFF
+from errandry.cell.spawner import CELL_UID
 from errandry.core.errors import InvalidInput
 
 _PIECE = 1 << 18
@@ -18,10 +19,10 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 class Unpacker:
-    """What lies in the folders `given` goes to the user `uid`. Folders stay open to their owner."""
+    """Under root, what lies in the FOLDERS goes to the cells' user. Folders stay open to theirs."""
 
-    def __init__(self, root: Path, given: tuple[str, ...] = (), uid: int = -1) -> None:
-        self._root, self._given, self._uid = root, given, uid
+    def __init__(self, root: Path) -> None:
+        self._root = root
         self.left_out: list[str] = []
 
     def unpack(self, content: IO[bytes]) -> Iterator[str]:
@@ -65,7 +66,7 @@ class Unpacker:
             raise _misplaced(entry.name)
         elif entry.issym():
             os.symlink(entry.linkname, name, dir_fd=folder)
-        elif entry.islnk() and entry.linkname.startswith(tuple(f"{x}/" for x in self._given)):
+        elif entry.islnk() and entry.linkname.startswith(tuple(f"{x}/" for x in FOLDERS)):
             with self._above(entry.linkname) as (other, first):
                 os.link(first, name, src_dir_fd=other, dst_dir_fd=folder, follow_symlinks=False)
         elif entry.ischr() and not (entry.devmajor or entry.devminor):
@@ -74,8 +75,8 @@ class Unpacker:
             return
         else:
             raise _misplaced(entry.name)
-        if self._uid >= 0 and entry.name.partition("/")[0] in self._given:
-            os.chown(name, self._uid, self._uid, dir_fd=folder, follow_symlinks=False)
+        if os.geteuid() == 0 and entry.name.partition("/")[0] in FOLDERS:
+            os.chown(name, CELL_UID, CELL_UID, dir_fd=folder, follow_symlinks=False)
 
     @contextlib.contextmanager
     def _if_possible(self, entry: tarfile.TarInfo) -> Iterator[None]:

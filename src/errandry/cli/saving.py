@@ -3,12 +3,11 @@
 import contextlib
 import os
 import re
-import secrets
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from errandry import durable
 from errandry.core.artifacts.drafts import in_word
 from errandry.core.errors import InvalidInput
 
@@ -29,19 +28,14 @@ def place_for(name: str, wanted: str) -> Path:
 def writing(place: Path, overwrite: bool) -> Iterator[IO[bytes]]:
     if overwrite and place.exists() and not place.is_file():
         raise InvalidInput(f"{place} is no plain file. Name another path.")
-    draft = place.with_name(f".errandry-{secrets.token_hex(4)}") if overwrite else place
-    try:
-        file = draft.open("xb")
-    except FileExistsError:
-        raise InvalidInput(f"{place} exists. Name another path, or add --force.") from None
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {place}: {error.strerror}.") from None
-    try:
-        with file:
-            if overwrite and place.exists():  # A private file stays private.
-                shutil.copymode(place, draft)
-            yield file
-        draft.replace(place)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
+    with contextlib.ExitStack() as stack:
+        try:
+            if not overwrite:
+                place.touch(exist_ok=False)  # so that no other file takes its name meanwhile
+                stack.push(lambda failure, *_: place.unlink(missing_ok=True) if failure else None)
+            file = stack.enter_context(durable.replacing(place))
+        except FileExistsError:
+            raise InvalidInput(f"{place} exists. Name another path, or add --force.") from None
+        except OSError as error:
+            raise InvalidInput(f"Cannot write {place}: {error.strerror}.") from None
+        yield file

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 import msgspec
 import sqlalchemy as sa
 
+from errandry import durable
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput
 from errandry.core.tenancy import Quota
 from errandry.engine.retention.clearing import clear
@@ -76,12 +77,7 @@ class Admin:
         folder = owner.home(self.cluster).path
         folder.mkdir(0o700)
         signin.new_token(self.cluster, owner)
-        for one in (folder, folder.parent, self.cluster.volume):
-            descriptor = os.open(one, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        durable.sync(folder, folder.parent, self.cluster.volume)
         return owner
 
     def admit(self, owner: Owner) -> Owner:

@@ -15,11 +15,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
+from errandry import durable
 from errandry.backup import manifest
 from errandry.backup.packing import END, Packer
 from errandry.backup.unpacking import Unpacker
 from errandry.cell.launch import Sandbox
-from errandry.cell.spawner import CELL_UID
 from errandry.core import arrangements as a
 from errandry.core import channel as c
 from errandry.core.device import SignedOut
@@ -40,7 +40,6 @@ from errandry.ledger.transfer import copy_ledger
 from errandry.vault.client import Vault
 
 _AFTER_THE_VAULT = ("artifacts", "computer", "uploads", "policy.cedar")
-_MADE_AGAIN = "computer/skills"
 _CELLS_FOLDERS = {  # and how deep they lie
     "computer/toolbox": 2,
     **{f"computer/{kind}": 3 for kind in ("tasks", "folders", "servers", "undo", "changes")},
@@ -109,20 +108,13 @@ def _finish(admin: Admin, old: Home, name: str) -> None:
 
 
 def _mark(old: Home, owner: Owner, cluster: Cluster) -> None:
-    (draft := old.path / ".moved.new").unlink(missing_ok=True)
-    with draft.open("x") as file:
-        file.write(
-            f"This home was moved to {cluster.origin_of(owner.name)}, and its work goes on there.\n"
-            "If you delete this file, it runs again as it was then, and may repeat what has been\n"
-            f"done since. Have that owner erased first. Their key is:\n{owner.key}\n"
-        )
-    os.sync()  # The copy too.
-    draft.replace(old.moved)
-    folder = os.open(old.path, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    words = (
+        f"This home was moved to {cluster.origin_of(owner.name)}, and its work goes on there.\n"
+        "If you delete this file, it runs again as it was then, and may repeat what has been\n"
+        f"done since. Have that owner erased first. Their key is:\n{owner.key}\n"
+    )
+    os.sync()  # The copy first.
+    durable.write(old.moved, words.encode(), 0o644)
 
 
 def _copy(old: Home, owner: Owner, cluster: Cluster, passphrase: str) -> Moved:
@@ -138,10 +130,10 @@ def _copy(old: Home, owner: Owner, cluster: Cluster, passphrase: str) -> Moved:
         if not of_a_cell and (old.path / name).is_symlink():
             links.append(f"{name[:120]}: it is a link")
             return False
-        return name != _MADE_AGAIN
+        return name != manifest.MADE_AGAIN
 
     packer = Packer(wanted)
-    unpacker = Unpacker(new.path, manifest.FOLDERS, CELL_UID if os.geteuid() == 0 else -1)
+    unpacker = Unpacker(new.path)
 
     def carry(*names: str) -> None:
         pieces = (piece for name in names for piece in packer.pack(old.path / name, name))

@@ -3,13 +3,13 @@
 import contextlib
 import dataclasses
 import functools
-import os
 import secrets
 import time
 from pathlib import Path
 
 from starlette.types import ASGIApp
 
+from errandry import durable
 from errandry.api.device_shapes import Invitation
 from errandry.api.devices import MAX_OPEN_CODES, Codes, invitation
 from errandry.core.errors import InvalidInput
@@ -35,7 +35,7 @@ def new_token(cluster: Cluster, owner: Owner) -> str:
     """The old token, every browser's cookie and every open code stop working."""
     home, token = owner.home(cluster), f"{owner.name}.{secrets.token_urlsafe(32)}"
     FiledCodes(home).clear()
-    _write(home.path / "token", token + "\n")
+    durable.write(home.path / "token", f"{token}\n".encode())
     return token
 
 
@@ -74,7 +74,7 @@ class FiledCodes(Codes):
         by_end = sorted(self._files(), key=_until, reverse=True)
         for old in by_end[MAX_OPEN_CODES - 1 :]:
             old.unlink(missing_ok=True)
-        _write(self._folder / f"{hashed}.code", repr(until))
+        durable.write(self._folder / f"{hashed}.code", repr(until).encode())
 
     def take(self, hashed: str, now: float) -> bool:
         until = _until(path := self._folder / f"{hashed}.code")
@@ -87,7 +87,7 @@ class FiledCodes(Codes):
     def miss(self, now: float) -> None:
         super().miss(now)
         with contextlib.suppress(OSError):  # On a full disk, they count for this shift alone.
-            _write(self._folder / "misses", " ".join(map(repr, self.misses)))
+            durable.write(self._folder / "misses", " ".join(map(repr, self.misses)).encode())
 
     def any_open(self, now: float) -> bool:
         return any(now < _until(path) for path in self._files())
@@ -105,15 +105,3 @@ def _until(path: Path) -> float:
         return float(path.read_text())
     except (FileNotFoundError, ValueError):
         return 0
-
-
-def _write(path: Path, text: str) -> None:
-    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
-    try:
-        draft.touch(0o600)
-        with draft.open("w") as file:
-            print(text, end="", file=file, flush=True)
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

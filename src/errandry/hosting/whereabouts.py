@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from errandry.core.errors import InvalidInput
+from errandry.home import data_folder
 from errandry.hosting.cluster import DATABASE_URL
 
 NOTE = "running.json"
 
 
 def usual_folder(env: Mapping[str, str]) -> Path:
-    data = Path(env.get("XDG_DATA_HOME", ""))
-    return (data if data.is_absolute() else Path.home() / ".local/share") / "errandry-cluster"
+    return data_folder(env) / "errandry-cluster"
 
 
 def variables(env: Mapping[str, str]) -> dict[str, str]:

@@ -1,12 +1,12 @@
 """Whole copies of the ledger. They hold what is forgotten later, so few are kept, and not long."""
 
 import contextlib
-import os
 import secrets
 import sqlite3
 import time
 from pathlib import Path
 
+from errandry import durable
 from errandry.core.errors import ErrandryError
 
 FOLDER = "copies"
@@ -44,8 +44,7 @@ def keep(ledger: Path, revision: str) -> None:
             draft.replace(draft.with_name(f"ledger-{revision}.db"))
         finally:
             draft.unlink(missing_ok=True)
-        os.fsync(folder := os.open(draft.parent, os.O_RDONLY))
-        os.close(folder)
+        durable.sync(draft.parent)
     except (OSError, sqlite3.Error) as error:
         raise ErrandryError(
             f"This release must upgrade {ledger}, and cannot copy it first: {error}."

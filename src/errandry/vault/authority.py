@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from errandry.vault.safe import write_privately
+from errandry import durable
 
 _NAME = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Errandry proxy")])
 _MAY_SIGN = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
@@ -52,7 +52,7 @@ def _load(folder: Path) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate]:
             .add_extension(_MAY_SIGN, critical=True)
             .sign(new, hashes.SHA256())
         )
-        write_privately(path, _bundle(new, authority))
+        durable.write(path, _bundle(new, authority))
     key = pem.load_pem_private_key(path.read_bytes(), None)
     assert isinstance(key, ec.EllipticCurvePrivateKey)
     return key, x509.load_pem_x509_certificate(path.read_bytes())

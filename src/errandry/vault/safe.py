@@ -8,22 +8,9 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from errandry import durable
 from errandry.core.errors import ErrandryError
 from errandry.vault.messages import WRAPPED_KEY
-
-
-def write_privately(path: Path, data: bytes) -> None:
-    """Whole or not at all, on disk, and readable by no one else."""
-    draft = path.with_name(f".{path.name}.new")
-    draft.unlink(missing_ok=True)  # A host that was replaced may still have it open.
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    os.fsync(folder)
-    os.close(folder)
 
 
 def _seal(key: bytes, plain: bytes, bound_to: str) -> bytes:
@@ -58,7 +45,7 @@ class Safe:
             self._plain.unlink(missing_ok=True)  # left behind if `protect` was interrupted
         if self._key is None:
             if not self._plain.exists():
-                write_privately(self._plain, os.urandom(32))
+                durable.write(self._plain, os.urandom(32))
             self._key = self._plain.read_bytes()
         return self._key
 
@@ -66,13 +53,13 @@ class Safe:
         """Keep the key under a passphrase, or with an empty one, in the clear."""
         if passphrase:
             salt = os.urandom(16)
-            write_privately(self._wrapped, salt + _seal(_stretch(passphrase, salt), key, "key"))
+            durable.write(self._wrapped, salt + _seal(_stretch(passphrase, salt), key, "key"))
         else:
-            write_privately(self._plain, key)
+            durable.write(self._plain, key)
         (self._plain if passphrase else self._wrapped).unlink(missing_ok=True)
 
     def store(self, key: bytes, name: str, endpoint: str, value: str) -> None:
-        write_privately(self._place(name), _seal(key, value.encode(), f"{name}\0{endpoint}"))
+        durable.write(self._place(name), _seal(key, value.encode(), f"{name}\0{endpoint}"))
 
     def release(self, key: bytes, name: str, endpoint: str) -> bytes:
         try:

@@ -8,24 +8,15 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from errandry import durable
 from errandry.core.errors import Conflict
 
 _LOCK_SECONDS = 3
 
 
 def write(path: Path, text: str, mode: int = 0o644) -> None:
-    """All of it or none, even if the power fails, and never readable beyond `mode`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.new")
-    draft.unlink(missing_ok=True)
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-        os.fchmod(file.fileno(), mode)
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    with opened(path.parent) as folder:
-        os.fsync(folder)
+    durable.write(path, text.encode(), mode)
 
 
 def remove(path: Path) -> None:

@@ -28,6 +28,7 @@ FOLDER = ".tools/update"
 _PACKAGE = Path(__file__).parents[2]
 _RESCUE = (
     "__init__.py",
+    "durable.py",
     "core/__init__.py",
     "core/errors.py",
     "running/__init__.py",

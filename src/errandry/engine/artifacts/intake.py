@@ -6,6 +6,7 @@ import os
 import stat
 from pathlib import Path
 
+from errandry import durable
 from errandry.core.artifacts import drafts as d
 from errandry.core.errors import ToolError
 from errandry.core.places import folders_of, place
@@ -26,16 +27,7 @@ def take_in(folder: Path, before: Path | None = None) -> None:
         if twin and twin.is_file() and filecmp.cmp(twin, path, shallow=False):
             path.unlink()
             os.link(twin, path)
-    for path in {*files, *(path.parent for path in files)}:
-        sync(path)
-
-
-def sync(path: Path) -> None:
-    held = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(held)
-    finally:
-        os.close(held)
+    durable.sync(*{*files, *(path.parent for path in files)})
 
 
 def measure(draft: d.Draft, folder: Path, may_feed: set[str]) -> tuple[int, str]:

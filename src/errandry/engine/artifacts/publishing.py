@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from errandry import durable
 from errandry.cell.launch import Sandbox
 from errandry.cell.plan import Mount, Plan
 from errandry.core import events as e
@@ -28,7 +29,7 @@ from errandry.core.task import task_of
 from errandry.core.tool import Job, Publishing, Result
 from errandry.engine.artifacts.checking import Checking, emptied
 from errandry.engine.artifacts.gallery import DRAFTS, Gallery
-from errandry.engine.artifacts.intake import measure, sync, take_in
+from errandry.engine.artifacts.intake import measure, take_in
 from errandry.engine.catalog import Catalog, StoredCall
 from errandry.engine.workers import run_worker
 from errandry.engine.zone import zone_of
@@ -179,7 +180,7 @@ class Publisher:
         place.parent.mkdir(exist_ok=True)
         folder.replace(place)
         for path in (place, place.parent, self._gallery.root):
-            sync(path)
+            durable.sync(path)
 
     def _job(self, key: str) -> Job:
         standing = self._ledger.standing

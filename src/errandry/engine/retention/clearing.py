@@ -7,6 +7,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from errandry import durable
 from errandry.core.places import inside
 
 _KINDS = ("tasks", "handed", "undo")
@@ -20,12 +21,7 @@ class Clearing:
 
     def begin(self, task: str) -> None:
         inside(self._bins, task).mkdir(parents=True, exist_ok=True)
-        for folder in (self._bins, self._computer):
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        durable.sync(self._bins, self._computer)
 
     def take(self, name: str, folder: Path) -> None:
         """Put a folder that is no task's into a bin of that name, where no new cell finds it."""

@@ -13,6 +13,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from errandry import durable
 from errandry.cell import wire
 from errandry.core.errors import InvalidInput
 
@@ -79,8 +80,7 @@ def convert(source: Path, target: Path) -> None:
         with (source / "model.safetensors").open("rb") as weights:
             _write(writer, weights, config)
         writer.close()
-        with partial.open("rb") as written:
-            os.fsync(written.fileno())
+        durable.sync(partial)
         partial.replace(target)
     except (OSError, ValueError, KeyError, struct.error, msgspec.DecodeError) as error:
         raise InvalidInput(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from errandry import durable
 from errandry.core.errors import InvalidInput, ToolError
 
 MAX_FILE_BYTES = 20 * 1024 * 1024
@@ -55,22 +56,11 @@ def read(
 def write(path: Path, data: bytes) -> None:
     path = Path(os.path.realpath(path))
     _require_lasting(path)
-    old = path.stat() if os.path.lexists(path) else None
-    if old:
-        _require_regular(old)
+    if os.path.lexists(path):
+        _require_regular(path.stat())
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".errandry-{os.urandom(6).hex()}")
-    file = draft.open("xb")
-    try:
-        with file:
-            if old:
-                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with durable.replacing(path) as file:
+        file.write(data)
 
 
 def listing(folder: Path) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from errandry import durable
 from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
 from errandry.core.tool import Job, Result
@@ -48,21 +49,14 @@ def _chosen(mail: Mail, names: list[str]) -> Sequence[Attachment]:
 
 def _write(name: str, data: bytes) -> str:
     """A file appears whole or not at all. One that an earlier try left is not saved again."""
-    partial = Path(f".errandry-{os.urandom(6).hex()}")
     stem, suffix = os.path.splitext(name)
-    try:
-        with partial.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+    with durable.linkable(Path(), data) as draft:
         numbers = count(2)
         while not _holds(name, data):
             with suppress(FileExistsError):
-                os.link(partial, name)
+                os.link(draft, name)
                 break
             name = f"{stem}-{next(numbers)}{suffix}"
-    finally:
-        partial.unlink(missing_ok=True)
     return name
 
 
