@@ -3,7 +3,7 @@
 import click
 
 from errandry.api.accounts import shapes as s
-from errandry.cli.arrange import Listing
+from errandry.cli.options import Listing
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json, print_table
 

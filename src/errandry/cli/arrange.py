@@ -1,33 +1,17 @@
 """Commands for the owner's arrangements: settings, addresses, shared folders and secrets."""
 
-import sys
 from pathlib import Path
 
 import click
 import msgspec
 
 from errandry.api import shapes as s
+from errandry.cli.asking import read_secret
+from errandry.cli.options import Listing
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import print_json, print_table
 from errandry.core.errors import InvalidInput
 from errandry.core.settings import Settings
-
-
-class Listing(click.Group):
-    """A group that runs its `list` when no other command is named."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, ["list", *args] if args in ([], ["--json"]) else args)
-
-
-def read_secret(prompt: str, confirm: bool = False) -> str:
-    """From the keyboard without an echo, or from a pipe. Never from an argument, which ps shows."""
-    if sys.stdin.isatty():
-        return str(click.prompt(prompt, hide_input=True, confirmation_prompt=confirm, err=True))
-    try:
-        return sys.stdin.buffer.read(1 << 16).decode("utf-8-sig").strip("\r\n")
-    except UnicodeError:
-        raise InvalidInput("Standard input is not UTF-8 text. Save it as UTF-8.") from None
 
 
 @click.group(cls=Listing)
@@ -179,7 +163,7 @@ def remove_secret(session: Session, name: str, as_json: bool) -> None:
 def set_passphrase(session: Session, remove: bool, as_json: bool) -> None:
     """Keep the vault's key under a passphrase, which is then needed at every start."""
     session.call("GET", "/api/status", s.Status)  # The old passphrase is asked for first.
-    phrase = "" if remove else read_secret("New passphrase", confirm=True)
+    phrase = "" if remove else read_secret("New passphrase", twice=True)
     if not remove and not phrase:
         raise InvalidInput("The passphrase is empty. To do without one, pass --remove.")
     session.call("PUT", "/api/vault/passphrase", list[s.SecretView], s.NewValue(phrase))

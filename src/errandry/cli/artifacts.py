@@ -12,15 +12,17 @@ from errandry.api.artifacts import shapes as s
 from errandry.api.routines.shapes import RoutineView
 from errandry.api.shapes import Status, TaskView
 from errandry.cli import artifact_screen as screen
-from errandry.cli.arrange import Listing
-from errandry.cli.errands import fresh_id, upload
+from errandry.cli.asking import confirm
+from errandry.cli.errands import upload
 from errandry.cli.follow import follow
+from errandry.cli.options import Listing
 from errandry.cli.routine_screen import print_list
 from errandry.cli.saving import place_for, writing
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json, tell
 from errandry.core.artifacts.drafts import KIND_WORDS, Kind
 from errandry.core.errors import InvalidInput
+from errandry.core.ids import new_id
 
 _ARTIFACT = click.argument("key", metavar="ARTIFACT")
 _ITEMS = click.argument("items", metavar="ITEM...", nargs=-1, required=True)
@@ -161,7 +163,7 @@ def untick(session: Session, key: str, items: tuple[str, ...], as_json: bool) ->
 def add(session: Session, key: str, files: tuple[Path, ...], as_json: bool) -> None:
     """Add data to a dashboard. Output and exit codes are those of run."""
     _view(session, key)  # A mistyped id is better found before the uploads.
-    _renew(session, key, s.NewData(upload(session, files), id=fresh_id()), as_json)
+    _renew(session, key, s.NewData(upload(session, files), id=new_id()), as_json)
 
 
 @artifact.command()
@@ -170,7 +172,7 @@ def add(session: Session, key: str, files: tuple[Path, ...], as_json: bool) -> N
 @with_session(works=True)
 def drop(session: Session, key: str, names: tuple[str, ...], as_json: bool) -> None:
     """Take data files or feeds out of a dashboard, by their names in `show`."""
-    _renew(session, key, s.NewData(drop=list(names), id=fresh_id()), as_json)
+    _renew(session, key, s.NewData(drop=list(names), id=new_id()), as_json)
 
 
 @artifact.command()
@@ -178,7 +180,7 @@ def drop(session: Session, key: str, names: tuple[str, ...], as_json: bool) -> N
 @with_session(works=True)
 def update(session: Session, key: str, as_json: bool) -> None:
     """Have a dashboard read its feeds now."""
-    _renew(session, key, s.NewData(id=fresh_id()), as_json)
+    _renew(session, key, s.NewData(id=new_id()), as_json)
 
 
 @artifact.command()
@@ -220,10 +222,9 @@ def remove(session: Session, key: str, yes: bool, as_json: bool) -> None:
     """Erase an artifact with all its versions, and end its schedules."""
     view = _view(session, key)
     name = f"the {KIND_WORDS[view.kind]} “{line(view.latest.title)}”"
-    if not (yes or sys.stdin.isatty()):
-        raise InvalidInput(f"This erases {name} for good. Add --yes to do so.")
     if not yes:
-        click.confirm(f"Erase {name} with all its versions?", abort=True, err=True)
+        refusal = f"This erases {name} for good. Add --yes to do so."
+        confirm(f"Erase {name} with all its versions?", refusal)
     gone = session.call("DELETE", _route(key), s.ArtifactSummary)
     return print_json(gone) if as_json else click.echo(f"Removed {name}.")
 

@@ -1,6 +1,5 @@
 """Commands that put the whole home into one encrypted file, and get it back."""
 
-import os
 import shutil
 import signal
 import sys
@@ -11,6 +10,7 @@ from typing import IO
 
 import click
 
+from errandry.cli.options import json_flag
 from errandry.cli.terminal import plain, print_json, tell, wrapped
 from errandry.core.errors import InvalidInput
 from errandry.home import Home
@@ -22,7 +22,6 @@ _stdin = click.option(
     is_flag=True,
     help="Read the passphrase from standard input.",
 )
-_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 
 @click.command()
@@ -31,10 +30,10 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 @click.option("--recipient", "to", multiple=True, metavar="KEY", help="Your public key: age1…")
 @click.option("--remember", is_flag=True, help="Use these recipients from now on.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-@_json
+@json_flag
 @click.pass_obj
 def backup(
-    env: Mapping[str, str] | None,
+    env: Mapping[str, str],
     file: Path,
     from_stdin: bool,
     to: tuple[str, ...],
@@ -49,7 +48,7 @@ def backup(
         raise click.UsageError("Give --recipient or --passphrase-stdin, and not both.")
     if remember and not to:
         raise click.UsageError("Name the key to remember with --recipient.")
-    home = Home.find(env or os.environ)
+    home = Home.find(env)
     check_place(home, file, force)
     keys = [key.strip() for key in to] or ([] if from_stdin else _remembered(home))
     phrase = "" if keys else _passphrase(from_stdin, new=True)
@@ -74,10 +73,10 @@ def backup(
 @_stdin
 @click.option("--identity", type=click.File("rb"), metavar="FILE", help="Your secret age key.")
 @click.option("--despite-damage", is_flag=True, help="Go on if the ledger's hash chain is broken.")
-@_json
+@json_flag
 @click.pass_obj
 def restore(
-    env: Mapping[str, str] | None,
+    env: Mapping[str, str],
     file: Path,
     from_stdin: bool,
     identity: IO[bytes] | None,
@@ -87,7 +86,7 @@ def restore(
     """Fill an empty home from a backup. It starts paused, and repeats nothing unasked."""
     from errandry.backup import filling, readdressing, sealing
 
-    home = Home.find(env or os.environ)
+    home = Home.find(env)
     filling.check_empty(home)
     with file.open("rb") as content:
         header = sealing.header_of(content)

@@ -6,7 +6,8 @@ import re
 import click
 
 from errandry.channels import shapes as s
-from errandry.cli.arrange import Listing, read_secret
+from errandry.cli.asking import read_secret
+from errandry.cli.options import Listing
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json, print_table, tell
 from errandry.core.errors import ErrandryError, InvalidInput

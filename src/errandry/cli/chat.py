@@ -12,12 +12,13 @@ from msgspec import Struct
 from errandry.api import shapes as s
 from errandry.cli.chat_notices import ChatNotices
 from errandry.cli.decisions import span
-from errandry.cli.errands import fresh_id, undo_route, upload
+from errandry.cli.errands import undo_route, upload
 from errandry.cli.follow import at_rest, updates
 from errandry.cli.screen import Screen
 from errandry.cli.session import Session, path
 from errandry.cli.terminal import plain
 from errandry.core.errors import ErrandryError, InvalidInput
+from errandry.core.ids import new_id
 from errandry.core.task import OPEN, State
 
 _HELP = """\
@@ -106,12 +107,12 @@ class Chat:
             self._notices.confirm(self._name)
             if word.startswith("/") and word[1:].isalpha():
                 self._obey(word[1:], rest.strip())
-            elif typed and self._open_task():
-                files, self._files = upload(self._session, self._files), []
-                self._post("/api/tasks/{}/messages", self._open_task(), s.Message(typed, files))
             elif typed:
                 files, self._files = upload(self._session, self._files), []
-                new = s.NewTask(typed, files, key := fresh_id(), self._name)
+                if task := self._open_task():
+                    self._post("/api/tasks/{}/messages", task, s.Message(typed, files))
+                    return
+                new = s.NewTask(typed, files, key := new_id(), self._name)
                 self._notices.followed.add(key)
                 self._follow(self._session.call("POST", "/api/tasks", s.TaskView, new), 0)
         except ErrandryError as error:
@@ -141,7 +142,7 @@ class Chat:
                 self._files.append(file)
                 self._screen.say(f"{file.name} goes with your next message.")
             case "new", [] if not self._open_task():
-                self._name, self._view = fresh_id(), None
+                self._name, self._view = new_id(), None
                 self._screen.say("A fresh chat. Nothing said before is in it.")
             case "quit" | "exit", _:
                 raise EOFError

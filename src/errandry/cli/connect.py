@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from errandry.api.accounts import shapes as s
 from errandry.cli.accounts import accounts, disconnect, servers
+from errandry.cli.asking import read_secret
+from errandry.cli.options import together
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import plain, print_json, tell
 from errandry.core.errors import InvalidInput
 
-_MAX_SECRET_BYTES = 1 << 14
 _Command = Callable[..., None]
 
 
@@ -62,9 +63,7 @@ def _add_command(service: str, words: str, *options: Callable[[_Command], _Comma
     def command(session: Session, **given: Any) -> None:
         _connect(session, service=service, **given)
 
-    made = with_session(works=True)(command)
-    for option in reversed((*_ACCOUNT, *options, *_LOGIN)):
-        made = option(made)
+    made = together(*_ACCOUNT, *options, *_LOGIN)(with_session(works=True)(command))
     connect.command(service, help=words)(made)
 
 
@@ -79,7 +78,7 @@ _add_command("all", "Connect a provider's mail, calendar and contacts at once.",
 @with_session(works=True)
 def feed(session: Session, name: str, as_json: bool) -> None:
     """Connect a read-only ICS feed. Its URL is a secret: type it at the prompt, or pipe it in."""
-    if not (url := _secret("The feed's URL")).strip():
+    if not (url := read_secret("The feed's URL", optional=True)).strip():
         raise InvalidInput("Type the feed's URL at the prompt, or pipe it in.")
     wish = s.NewAccount("feed", name=name, url=url)
     _report(wish, session.call("POST", "/api/accounts", list[s.Outcome], wish), as_json)
@@ -97,9 +96,9 @@ def _connect(
     if password_stdin and client_secret_stdin:
         raise click.UsageError("Connect with a password or with OAuth, not with both.")
     if password_stdin:
-        wish.password = _secret("Password")
+        wish.password = read_secret("Password", optional=True)
     if client_secret_stdin:
-        wish.client_secret = _secret("Client secret", one_line=True)
+        wish.client_secret = read_secret("Client secret", optional=True, one_line=True)
 
     plan = session.call("POST", "/api/accounts/plan", s.PlanView, wish)
     for old in plan.replaces:
@@ -125,7 +124,7 @@ def _with_answers(wish: s.NewAccount, plan: s.PlanView, ask_password: bool) -> s
     wish = replace(wish, agreed=tuple(plan.strangers))
 
     if plan.needs_client_secret and not wish.client_secret:
-        return replace(wish, client_secret=_secret("Client secret"))
+        return replace(wish, client_secret=read_secret("Client secret", optional=True))
     # A relay on this machine seldom has a login, so a script that names only that is not held up.
     only_a_relay = plan.login == "none" and not any(a.imap or a.dav for a in plan.accounts)
     user = plan.accounts[0].user
@@ -133,21 +132,8 @@ def _with_answers(wish: s.NewAccount, plan: s.PlanView, ask_password: bool) -> s
         return wish
     if plan.advice:
         tell(plan.advice)
-    optional = " (Enter for none)" if plan.login == "none" else ""
-    return replace(wish, password=_secret(f"Password for {plain(user)}{optional}"))
-
-
-def _secret(prompt: str, one_line: bool = False) -> str:
-    """From the keyboard without an echo, or from a pipe with only the line ending taken off."""
-    if sys.stdin.isatty():
-        return str(click.prompt(prompt, "", hide_input=True, show_default=False, err=True))
-    # Without a buffer, so that what follows the line stays in the pipe for its own reader.
-    with open(0, "rb", buffering=0 if one_line else -1, closefd=False) as pipe:
-        data = pipe.readline(_MAX_SECRET_BYTES) if one_line else pipe.read(_MAX_SECRET_BYTES)
-    try:
-        return data.decode("utf-8-sig").removesuffix("\n").removesuffix("\r")
-    except UnicodeError:
-        raise InvalidInput("Standard input is not UTF-8 text. Save it as UTF-8.") from None
+    prompt = f"Password for {plain(user)}" + " (Enter for none)" * (plan.login == "none")
+    return replace(wish, password=read_secret(prompt, optional=True))
 
 
 def _report(wish: s.NewAccount, outcomes: list[s.Outcome], as_json: bool) -> None:

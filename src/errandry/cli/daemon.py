@@ -11,6 +11,7 @@ import click
 from errandry.api import shapes as s
 from errandry.api.health_shapes import Finding
 from errandry.cli.browser import show_link
+from errandry.cli.options import json_flag
 from errandry.cli.session import Session, passphrase, remote_of
 from errandry.cli.terminal import plain, print_json, tell
 from errandry.core.errors import ErrandryError
@@ -55,7 +56,7 @@ def up(env: dict[str, str], port: int, listen: ipaddress.IPv4Address, no_browser
     default=DEFAULT_PORT,
     help="The port that the daemon is to have, if none runs.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+@json_flag
 @click.pass_obj
 def doctor(env: dict[str, str], port: int, as_json: bool) -> None:
     """Check all that Errandry relies on, even if it cannot start. Exits 1 on a fault."""

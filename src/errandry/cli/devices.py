@@ -6,8 +6,8 @@ import click
 
 from errandry.api.device_shapes import DeviceView, Invitation
 from errandry.channels.shapes import ChannelView
-from errandry.cli.arrange import Listing
 from errandry.cli.browser import show_link
+from errandry.cli.options import Listing
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, print_json, print_table
 from errandry.core.channel import WEB_PUSH

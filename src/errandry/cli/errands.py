@@ -1,6 +1,5 @@
 """Commands that start, follow, steer and inspect tasks."""
 
-import secrets
 import sys
 from collections.abc import Sequence
 from decimal import Decimal
@@ -9,11 +8,12 @@ from pathlib import Path
 import click
 
 from errandry.api import shapes as s
-from errandry.cli.dollars import dollars
 from errandry.cli.follow import follow, report, see_through, until_rest
+from errandry.cli.options import dollars
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, print_json, print_table
 from errandry.core.errors import InvalidInput
+from errandry.core.ids import new_id
 from errandry.core.limits import Limits, Money
 from errandry.core.task import State, task_of
 
@@ -31,10 +31,6 @@ def upload(session: Session, files: Sequence[Path]) -> list[str]:
             target = path("/api/uploads?name={}", file.name)
             ids.append(session.call("POST", target, s.Upload, content).id)
     return ids
-
-
-def fresh_id() -> str:
-    return secrets.token_hex(4)
 
 
 _with_files = click.option(
@@ -72,7 +68,7 @@ def run(
     if text == "-":
         text = sys.stdin.buffer.read(s.MAX_TEXT_CHARS * 4 + 1).decode("utf-8-sig", errors="replace")
     limits = Limits(read_only, no_pay, None if max_total is None else Money.parse(max_total))
-    new = s.NewTask(text, upload(session, files), fresh_id(), chat, limits, max_steps, max_spend)
+    new = s.NewTask(text, upload(session, files), new_id(), chat, limits, max_steps, max_spend)
     follow(session, session.call("POST", "/api/tasks", s.TaskView, new).id, 0, as_json)
 
 

@@ -1,7 +1,6 @@
 """Commands for extensions: MCP servers, and connectors that are written for a service."""
 
 import os
-import sys
 import textwrap
 from pathlib import Path
 from typing import Any, get_args
@@ -9,8 +8,9 @@ from typing import Any, get_args
 import click
 
 from errandry.api.extensions import shapes as s
-from errandry.cli.arrange import Listing
+from errandry.cli.asking import confirm
 from errandry.cli.connector_folder import read_connector
+from errandry.cli.options import Listing
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json, print_table, tell
 from errandry.core.errors import InvalidInput
@@ -109,9 +109,7 @@ def add_connector(session: Session, folder: Path, yes: bool, as_json: bool) -> N
     if not yes:
         body = s.NewConnector(manifest, dry_run=True)
         click.echo(_terms(session.call("POST", "/api/connectors", s.ExtensionView, body)), err=True)
-        if not sys.stdin.isatty():
-            raise InvalidInput("Nothing was added. To approve this, run it again with --yes.")
-        click.confirm("Add it?", abort=True, err=True)
+        confirm("Add it?", "Nothing was added. To approve this, run it again with --yes.")
     added = session.call("POST", "/api/connectors", s.ExtensionView, s.NewConnector(manifest))
     _show(added, as_json, briefly=True)
 

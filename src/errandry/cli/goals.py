@@ -3,9 +3,9 @@
 import click
 
 from errandry.api.goals import shapes as s
-from errandry.cli.arrange import Listing
 from errandry.cli.follow import follow, until_rest
 from errandry.cli.goal_screen import print_facts, print_goal, print_goals
+from errandry.cli.options import Listing
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import print_json
 from errandry.core.goals.goal import USUAL_REVIEW

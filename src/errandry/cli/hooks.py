@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from errandry.api.agent_hook_shapes import AgentHook, HookSource
-from errandry.cli.arrange import Listing
+from errandry.cli.options import Listing
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json, print_table
 from errandry.core.errors import InvalidInput

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from errandry.cli.flags import with_flags
+from errandry.cli.options import json_flag, with_flags
 from errandry.cli.terminal import tell
 from errandry.core.errors import ErrandryError, InvalidInput
 from errandry.core.tenancy import Quota
@@ -38,7 +38,7 @@ def need_the_extra() -> None:
 def with_admin(command: Command) -> Command:
     """Give a command an Admin as its first argument, and a --json flag as `as_json`."""
 
-    @click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+    @json_flag
     @functools.wraps(command)
     def wrapped(**arguments: object) -> None:
         need_the_extra()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from errandry.cli.asking import confirm
 from errandry.cli.backup import unwind_when_stopped
 from errandry.cli.hosting_options import QUOTA, with_admin, with_quota
 from errandry.cli.session import passphrase
@@ -171,14 +172,9 @@ def restored(admin: Admin, yes: bool, as_json: bool) -> None:
     """After a restore or a failover, and before the workers start: have nothing be done twice."""
     from errandry.hosting.restored import declare
 
-    if not yes and not sys.stdin.isatty():
-        raise InvalidInput(
-            "This pauses every owner, and there is no terminal to ask in. Add --yes."
-        )
     if not yes:
-        click.confirm(
-            "Pause every owner, and have all that was waiting ask again?", abort=True, err=True
-        )
+        refusal = "This pauses every owner, and there is no terminal to ask in. Add --yes."
+        confirm("Pause every owner, and have all that was waiting ask again?", refusal)
     count = declare(admin.directory)
     if as_json:
         return print_json({"owners": count})

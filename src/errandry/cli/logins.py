@@ -6,10 +6,10 @@ from urllib.parse import urlencode
 import click
 
 from errandry.api.logins_shapes import LoginView, NewLogin, SiteChoice
-from errandry.cli.arrange import Listing, read_secret
+from errandry.cli.asking import read_secret
+from errandry.cli.options import Listing, NoEcho
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import line, print_json, print_table
-from errandry.cli.wallet import NoEcho
 from errandry.core.errors import InvalidInput
 
 

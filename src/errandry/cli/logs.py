@@ -3,13 +3,13 @@
 import contextlib
 import datetime as dt
 import itertools
-import sys
 from collections.abc import Mapping
 
 import click
 
 from errandry.api import shapes as s
 from errandry.api.health_shapes import MonitorView
+from errandry.cli.asking import read_secret
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import json_text, plain, print_json
 from errandry.home import Home
@@ -65,10 +65,7 @@ def monitor() -> None:
 @with_session(works=True)
 def set_url(session: Session, as_json: bool) -> None:
     """Take a ping URL of healthchecks.io or a push URL of Uptime Kuma, typed or piped in."""
-    if sys.stdin.isatty():
-        url = click.prompt("The URL to ping", hide_input=True, err=True)
-    else:
-        url = sys.stdin.readline(1 << 14)
+    url = read_secret("The URL to ping")
     _show(session, session.call("PUT", "/api/monitor", MonitorView, s.NewValue(url)), as_json)
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import click
 
 from errandry.api.memory import shapes as s
+from errandry.cli.options import Listing
 from errandry.cli.saving import place_for, writing
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import json_text, line, plain, print_json, print_table, tell
@@ -57,7 +58,7 @@ def _print(session: Session, memory: s.MemoryView, as_json: bool) -> None:
             click.secho(line(f"{title}: {words}", 2000), dim=True)
 
 
-@click.group()
+@click.group(cls=Listing)
 def memory() -> None:
     """What Errandry remembers across chats."""
 
@@ -242,12 +243,14 @@ def export(session: Session, file: str | None, force: bool, as_json: bool) -> No
     if file in (None, "-"):
         click.echo(text.encode(), nl=False)
         return
-    with writing(
-        place_for("memories.json" if as_json else "memories.md", file or ""), force
-    ) as out:
+    place = place_for("memories.json" if as_json else "memories.md", file or "")
+    with writing(place, force) as out:
         out.write(text.encode())
+    if as_json:
+        print_json({"path": str(place.absolute())})
 
 
 memory.add_command(forget, "delete")
+memory.add_command(forget, "remove")
 
-COMMANDS: tuple[click.Command, ...] = (memory,)
+COMMANDS = (memory,)

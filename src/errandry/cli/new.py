@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from errandry.cli.connector_folder import write_starter
+from errandry.cli.options import json_flag
 from errandry.cli.skills import new_skill
 from errandry.cli.terminal import plain, print_json
 from errandry.core.extensions.terms import checked_name
@@ -19,7 +20,7 @@ def new() -> None:
 @new.command()
 @click.argument("name")
 @click.option("--to", "parent", default=".", metavar="DIR", help="Where to make its folder.")
-@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+@json_flag
 def connector(name: str, parent: str, as_json: bool) -> None:
     """Make a folder with a small working connector, to change into your own."""
     folder = Path(parent, checked_name(name)).expanduser()

@@ -43,12 +43,18 @@ from errandry.cli.terminal import plain
 from errandry.core.errors import ErrandryError
 
 _ONLY_AT_HOME = ("backup", "logs", "restore", "service", "share", "uninstall", "up", "update")
+# Most lists are named in the plural, so these answer to theirs too.
+PLURALS = {
+    "channels": "channel", "goals": "goal", "schedules": "schedule", "shares": "share",
+    "triggers": "trigger", "watches": "watch",
+}  # fmt: skip
 
 
 class _Root(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        args = [PLURALS.get(args[0], args[0]), *args[1:]]
         is_remote = (ctx.obj or {}).get("ERRANDRY_URL", "").strip()
         if is_remote and args[0] in _ONLY_AT_HOME and not {"-h", "--help"} & set(args):
             raise ErrandryError(

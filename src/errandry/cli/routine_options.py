@@ -1,29 +1,18 @@
 """The options that reminders, schedules, watches and triggers share, and the request they make."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 from msgspec import Struct
 
-from errandry.cli.dollars import dollars
+from errandry.cli.options import dollars, together
 from errandry.core.errors import InvalidInput
 from errandry.core.limits import Limits, Money
 from errandry.core.routines.allowances import Allowances
 from errandry.core.routines.conditions import Wanted
 from errandry.core.routines.sources import Source
 
-F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
-
-
-def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def decorate(command: F) -> F:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
 
 
 chat = click.option(
@@ -34,12 +23,12 @@ on_news = click.option(
     "--errand", metavar="TEXT", help="What the agent does on news. Without, you are just told."
 )
 how_often = click.option("--when", help='How often it checks, such as "every 2 hours".')
-times = _together(
+times = together(
     click.option("--start", metavar="WHEN", help="Not before this day or time."),
     click.option("--end", metavar="WHEN", help='A day, a length such as "7 days", or never.'),
     click.option("--tz", "zone", metavar="ZONE", help="The time zone. By default, your own."),
 )
-slots = _together(
+slots = together(
     click.option("--only-if", metavar="COMMAND", help="Act only when this command exits with 0."),
     click.option(
         "--missed",
@@ -47,11 +36,11 @@ slots = _together(
         help="If Errandry was not running: act once, late (the default), or skip it.",
     ),
 )
-words = _together(
+words = together(
     click.option("--contains", metavar="TEXT", help="It is news only if it has these words."),
     click.option("--lacks", metavar="TEXT", help="It is news only if it does not."),
 )
-values = _together(
+values = together(
     click.option("--near", metavar="WORDS", help="For text: watch only the part beside these."),
     click.option("--path", help="For json: which value, such as items.0.price."),
     click.option("--below", metavar="AMOUNT", help="Such as 600, '$600' or '600 EUR'."),
@@ -59,7 +48,7 @@ values = _together(
     click.option("--percent", metavar="N", help="How far a number must move to be news."),
     click.option("--equals", metavar="TEXT", help="It is news when it is just this."),
 )
-arrivals = _together(
+arrivals = together(
     click.option("--account", metavar="NAME", help="Which account, if there are several."),
     click.option("--from", "sender", metavar="TEXT", help="For mail: only from this sender."),
     click.option("--subject", metavar="TEXT", help="For mail: only with this in the subject."),
@@ -68,7 +57,7 @@ arrivals = _together(
     click.option("--days", type=int, metavar="N", help="For calendar: how far ahead to look."),
     click.option("--pattern", metavar="GLOB", help="For file: only names like '*.pdf'."),
 )
-runs = _together(
+runs = together(
     click.option("--site", "sites", metavar="URL", multiple=True, help="Let it read this site."),
     click.option("--mail-to", metavar="ADDRESS", multiple=True, help="Let it mail this address."),
     click.option("--edit-calendar", is_flag=True, help="Let it add and change events."),

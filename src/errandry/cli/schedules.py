@@ -7,6 +7,7 @@ import click
 
 from errandry.api import schedule_shapes as s
 from errandry.cli import routine_options as o
+from errandry.cli.options import Listing
 from errandry.cli.routine_verbs import add_routine, add_verbs, edit_routine
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import plain, print_json
@@ -40,7 +41,7 @@ def remind(session: Session, text: tuple[str, ...], as_json: bool, **options: An
     add_routine(session, "schedule", options | {"title": " ".join(text)}, as_json)
 
 
-@click.group()
+@click.group(cls=Listing)
 def schedule() -> None:
     """Run errands at set times, and manage reminders."""
 

@@ -58,6 +58,8 @@ class Screen:
             self.say(f"    ✗ {line(one.text, width * 2)}", _COLOURS.get(one.status, "yellow"))
         elif one.status in ("subtask", "examined"):
             self.say(f"    {line(one.text, width)}")
+        elif one.status == "screened":
+            self.say(f"    ! {line(one.text, width * 3)}", "yellow")
         elif one.status == "deferred":
             self.say(f"    … held up: {line(one.text, width * 2)}", "yellow")
         elif one.status == "background":
@@ -76,6 +78,8 @@ class Screen:
             grid.add_column(style="dim", no_wrap=True)
             grid.add_column(overflow="fold")
             goes = "Goes to" if any(field.label == "To" for field in item.content) else "To"
+            for warning in item.warnings:
+                grid.add_row(Text("Warning", "red"), Text(plain(warning, exact=True), "bold red"))
             rows = [(goes, f"{to.address}  ({to.origin})") for to in item.destinations]
             rows += [(field.label, field.text) for field in item.content]
             rows += [("Picture", _PICTURED)] * bool(item.picture)

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from errandry.cli.daemon import DEFAULT_PORT
+from errandry.cli.options import json_flag
 from errandry.cli.session import passphrase
 from errandry.cli.terminal import plain, print_json, tell
 from errandry.core.errors import ErrandryError
@@ -85,7 +86,7 @@ def install(
 
 @service.command()
 @_system
-@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+@json_flag
 @click.pass_obj
 def status(env: Mapping[str, str], system: bool, as_json: bool) -> None:
     """Say whether the service runs. Exits 1 unless it does."""

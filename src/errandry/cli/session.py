@@ -4,7 +4,6 @@ import contextlib
 import datetime as dt
 import functools
 import http.client
-import os
 import shutil
 import socket
 import sys
@@ -18,7 +17,7 @@ import click
 import msgspec
 
 from errandry.api import shapes as s
-from errandry.cli.flags import with_flags
+from errandry.cli.options import json_flag, with_flags
 from errandry.cli.terminal import tell
 from errandry.core.errors import ErrandryError
 from errandry.home import Home
@@ -203,11 +202,11 @@ def with_session(works: bool = False) -> Callable[[Callable[..., None]], Callabl
     """Give a command a session as its first argument, and a --json flag as `as_json`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+        @json_flag
         @functools.wraps(command)
         def wrapped(**arguments: object) -> None:
             context = click.get_current_context()
-            with Session(context.obj or os.environ, works) as session:
+            with Session(context.obj, works) as session:
                 try:
                     command(session, **arguments)
                 except ErrandryError as error:

@@ -3,8 +3,6 @@
 import contextlib
 import queue
 import socketserver
-import subprocess
-import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler
@@ -13,12 +11,12 @@ from urllib.parse import parse_qsl
 import click
 
 from errandry.api.accounts import shapes as s
+from errandry.cli.browser import open_link
 from errandry.cli.session import Session
 from errandry.cli.terminal import plain, tell
 from errandry.core.errors import ErrandryError
 
 _MAX_URL_BYTES = 1 << 15
-_SCREENS = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
 
 
 def sign_in(session: Session, wish: s.NewAccount, browser: bool) -> list[s.Outcome]:
@@ -32,8 +30,8 @@ def sign_in(session: Session, wish: s.NewAccount, browser: bool) -> list[s.Outco
             "Paste that page's address here, and press Enter."
         )
         threading.Thread(target=_take_pasted, args=(back,), daemon=True).start()
-        if browser and any(map(session.env.get, _SCREENS)):
-            _open(begun.url)
+        if browser:
+            open_link(begun.url, session.env)
         url = back.wait(begun.seconds)
     return session.call("POST", "/api/sign-ins/finish", list[s.Outcome], s.Redirected(url))
 
@@ -97,10 +95,3 @@ def _take_pasted(back: _Return) -> None:
                 return
             if url:
                 tell("That is not where this sign-in ended. Paste the whole address, with code=.")
-
-
-def _open(url: str) -> None:
-    """In a process of its own, since browsers chatter on standard output and some never return."""
-    nowhere = subprocess.DEVNULL
-    command = [sys.executable, "-I", "-m", "webbrowser", "-t", url]
-    subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)

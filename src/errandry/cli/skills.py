@@ -1,13 +1,14 @@
 """Commands for skills."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 
 import click
 
 from errandry.api.skills import shapes as s
-from errandry.cli.arrange import Listing
+from errandry.cli.options import Listing, json_flag
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json, print_table, tell
 from errandry.core.errors import InvalidInput
@@ -144,7 +145,7 @@ def export(session: Session, skill: str, parent: str, as_json: bool) -> None:
 @click.command("skill")
 @click.argument("name")
 @click.option("--to", "parent", default=".", metavar="DIR", help="Where to make its folder.")
-@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+@json_flag
 def new_skill(name: str, parent: str, as_json: bool) -> None:
     """Make a folder with a small working skill, to change into your own."""
     about = "Count the words in a text file. Use it when the owner asks how long a text is."
@@ -152,7 +153,8 @@ def new_skill(name: str, parent: str, as_json: bool) -> None:
     manual = written(name, about, _STEPS.format(name=name))
     files = [File(MANUAL, manual.text), File.of("scripts/count.py", _SCRIPT.encode())]
     folder = _write(parent, name, files)
-    told = f"Wrote {folder}. Edit its {MANUAL}, then run `errandry skills add {folder}`."
+    then = f"errandry skills add {shlex.quote(str(folder))}"
+    told = f"Wrote {folder}. Edit its {MANUAL}, then run `{then}`."
     return print_json({"path": str(folder)}) if as_json else click.echo(plain(told))
 
 
@@ -191,4 +193,6 @@ def _print_whole(view: s.SkillView) -> None:
     click.echo(plain("\n".join(["", *said, f"Digest: {view.digest}"])))
 
 
+skills.add_command(on, "enable")
+skills.add_command(off, "disable")
 COMMANDS = (skills,)

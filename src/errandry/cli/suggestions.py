@@ -6,8 +6,8 @@ import click
 
 from errandry.api.goals import suggestion_shapes as s
 from errandry.api.shapes import TaskView
-from errandry.cli.arrange import Listing
 from errandry.cli.follow import follow
+from errandry.cli.options import Listing
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import line, plain, print_json
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from errandry.cli.options import json_flag
 from errandry.cli.terminal import line, plain, print_json, tell
 from errandry.core.errors import ErrandryError
 from errandry.home import Home
@@ -19,7 +20,7 @@ _SHOWN_CHANGES = 20
 @click.option("--check", is_flag=True, help="Only say what is new.")
 @click.option("--to", "ref", metavar="REF", help="A tag, branch or commit, and not the latest.")
 @click.option("--rollback", is_flag=True, help="Go back to the version before the last update.")
-@click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+@json_flag
 @click.pass_obj
 def update(
     env: Mapping[str, str], check: bool, ref: str | None, rollback: bool, as_json: bool

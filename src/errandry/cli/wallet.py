@@ -13,23 +13,13 @@ from errandry.api.wallet_shapes import (
     SourceChoice,
     SourceView,
 )
-from errandry.cli.arrange import Listing, read_secret
+from errandry.cli.asking import read_secret
+from errandry.cli.options import Listing, NoEcho
 from errandry.cli.session import Session, path, with_session
 from errandry.cli.terminal import print_json, print_table
 from errandry.core.errors import InvalidInput
 
 _CARD_PARTS = ("Card number", "Expiry (MM/YY)", "Security code")
-
-
-class NoEcho(click.Command):
-    """A command that does not print a surplus argument, since that is likely to be the secret."""
-
-    allow_extra_args = True
-
-    def invoke(self, ctx: click.Context) -> object:
-        if ctx.args:
-            ctx.fail("Too many arguments. A secret is never one: it is asked for, or piped in.")
-        return super().invoke(ctx)
 
 
 class _Kinds(click.Group):

@@ -7,6 +7,7 @@ import click
 from errandry.api.routines.hook_shapes import Hook, NewHook
 from errandry.api.routines.shapes import RoutineView
 from errandry.cli import routine_options as o
+from errandry.cli.options import Listing
 from errandry.cli.routine_screen import print_fields, print_routine
 from errandry.cli.routine_verbs import add_routine, add_verbs, edit_routine
 from errandry.cli.session import Session, path, with_session
@@ -21,7 +22,7 @@ _browser = click.option(
 )
 
 
-@click.group()
+@click.group(cls=Listing)
 def watch() -> None:
     """Watch a price, stock, a page, a JSON value, a feed or a command."""
 
@@ -66,7 +67,7 @@ def edit_watch(session: Session, routine: str, as_json: bool, **options: Any) ->
     edit_routine(session, "watch", routine, options, as_json)
 
 
-@click.group()
+@click.group(cls=Listing)
 def trigger() -> None:
     """Act on new mail, a coming event, a new file or a webhook."""
 
