@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from errandry.client import AsyncClient, Client, InvalidInput, State, Unauthorized, Unreachable
-from errandry.client.address import remote_in
+from errandry.client._address import remote_in
 from tests.support.owner import Owner
 from tests.support.web import Response, Site, call
 

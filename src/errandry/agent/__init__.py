@@ -2,3 +2,5 @@
 
 It runs in a cell with no network, no keys and no records. `think` is the place to start reading.
 """
+
+__all__: list[str] = []  # This package is private.

@@ -5,6 +5,8 @@ import io
 import os
 import sys
 
+__all__: list[str] = []  # This package is private.
+
 
 def main() -> None:
     gc.set_threshold(50_000)  # Start-up makes many objects and frees none.

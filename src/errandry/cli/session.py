@@ -23,7 +23,7 @@ from errandry.core.errors import ErrandryError
 from errandry.home import Home
 
 if TYPE_CHECKING:
-    from errandry.client.address import Remote
+    from errandry.client._address import Remote
 
 T = TypeVar("T")
 _WAIT_SECONDS = 60
@@ -41,7 +41,7 @@ def passphrase(home: Home, env: Mapping[str, str], may_ask: bool = True) -> str:
 def remote_of(env: Mapping[str, str]) -> "Remote | None":
     if not env.get("ERRANDRY_URL"):
         return None
-    from errandry.client.address import remote_in
+    from errandry.client._address import remote_in
 
     return remote_in(env)
 
@@ -157,7 +157,7 @@ class Session:
 
     def _dial(self, remote: "Remote", silence: float) -> socket.socket:
         """A server that was there may be restarting."""
-        from errandry.client.links import dial
+        from errandry.client._links import dial
 
         deadline = time.monotonic() + _WAIT_SECONDS
         while True:

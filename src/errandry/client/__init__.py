@@ -14,9 +14,9 @@ from errandry.api.shapes import (
     TaskSummary,
     TaskView,
 )
-from errandry.client.awaited import AsyncClient
-from errandry.client.blocking import Client
-from errandry.client.errors import TimedOut, Unauthorized, Unreachable
+from errandry.client._awaited import AsyncClient
+from errandry.client._blocking import Client
+from errandry.client._errors import TimedOut, Unauthorized, Unreachable
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound
 from errandry.core.grants import Lasts
 from errandry.core.limits import Limits, Money

@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, ParamSpec, TypeVar, get_args
 from errandry.core.errors import InvalidInput
 from errandry.core.labels import Labels
 from errandry.core.tool import Effect, InProgram, Result, Tool
-from errandry.embedded.arguments import action_of, arguments_of, bare
+from errandry.embedded._arguments import action_of, arguments_of, bare
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -26,7 +26,7 @@ class _Declared(Generic[P, R]):
 
     def __init__(self, function: Callable[P, R], as_tool: Declaration) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._function, self.as_tool = function, as_tool
+        self._function, self._as_tool = function, as_tool
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)
@@ -79,7 +79,7 @@ def declaration_of(function: Callable[..., object]) -> Declaration:
         raise InvalidInput(f"Put @tool above the other decorators of {_name_of(function, '')}.")
     declared = function if isinstance(function, _Declared) else tool()(function)
     assert isinstance(declared, _Declared)
-    return declared.as_tool
+    return declared._as_tool
 
 
 def _name_of(function: Callable[..., object], given: str) -> str:

@@ -12,9 +12,9 @@ import h11
 import msgspec
 
 from errandry.api.shapes import Problem
-from errandry.client.address import Address
-from errandry.client.errors import TimedOut, Unauthorized, Unreachable
-from errandry.client.links import BLOCK_BYTES, Link
+from errandry.client._address import Address
+from errandry.client._errors import TimedOut, Unauthorized, Unreachable
+from errandry.client._links import BLOCK_BYTES, Link
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound
 from errandry.home import Home
 

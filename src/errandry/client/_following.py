@@ -7,8 +7,8 @@ from collections.abc import AsyncGenerator, Callable
 from typing import get_args, get_type_hints
 
 from errandry.api.shapes import Happening, TaskView
-from errandry.client.errors import TimedOut
-from errandry.client.line import Line, Patience, decoded
+from errandry.client._errors import TimedOut
+from errandry.client._line import Line, Patience, decoded
 from errandry.core.task import State
 
 _KINDS = get_args(get_type_hints(Happening)["kind"])

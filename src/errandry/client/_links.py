@@ -8,7 +8,7 @@ import time
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from errandry.client.address import Address, Remote
+from errandry.client._address import Address, Remote
 from errandry.home import Home
 
 if TYPE_CHECKING:

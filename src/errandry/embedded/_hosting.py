@@ -12,8 +12,8 @@ from pathlib import Path
 
 from errandry.client import AsyncClient, Client
 from errandry.core.errors import Conflict
-from errandry.embedded.calls import Calls, spare_loop
-from errandry.embedded.declaring import Declaration, declaration_of
+from errandry.embedded._calls import Calls, spare_loop
+from errandry.embedded._declaring import Declaration, declaration_of
 from errandry.home import Home
 
 log = logging.getLogger(__name__)

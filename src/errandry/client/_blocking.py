@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from errandry.api import shapes as s
-from errandry.client.awaited import AsyncClient, File, TaskOrId
-from errandry.client.links import BlockingLink, finish
+from errandry.client._awaited import AsyncClient, File, TaskOrId
+from errandry.client._links import BlockingLink, finish
 from errandry.core.grants import Lasts
 from errandry.core.limits import Limits
 from errandry.core.task import State

@@ -12,11 +12,11 @@ from urllib.parse import quote, urlencode
 
 from errandry.api import shapes as s
 from errandry.api.uploads import MAX_UPLOAD_BYTES
-from errandry.client.address import address_of
-from errandry.client.errors import TimedOut, Unreachable
-from errandry.client.following import follow
-from errandry.client.line import Line, decoded, encoded
-from errandry.client.links import Link, LoopLink
+from errandry.client._address import address_of
+from errandry.client._errors import TimedOut, Unreachable
+from errandry.client._following import follow
+from errandry.client._line import Line, decoded, encoded
+from errandry.client._links import Link, LoopLink
 from errandry.core.errors import InvalidInput, NotFound
 from errandry.core.grants import Lasts
 from errandry.core.ids import new_id
@@ -34,6 +34,7 @@ File = str | os.PathLike[str]
 class AsyncClient:
     """Talks to the host of a `home`, by default the usual one, or to a `url` with its `token`.
 
+    With none of these, ERRANDRY_URL and ERRANDRY_TOKEN count if they are set.
     `timeout` is how many seconds the host may be silent or away. It keeps no connection open.
     """
 
