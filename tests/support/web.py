@@ -146,7 +146,7 @@ class Model(Site):
         return [m["content"] for m in self.messages if m["role"] == "tool"]
 
 
-def completion(step, serial, stream):
+def completion(step, serial, stream, tokens=(100, 10)):
     message = {"role": "assistant", "content": step}
     if not isinstance(step, str):
         calls = [
@@ -155,7 +155,11 @@ def completion(step, serial, stream):
         ]
         message = {"role": "assistant", "content": None, "tool_calls": calls}
     finish = "stop" if isinstance(step, str) else "tool_calls"
-    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    usage = {
+        "prompt_tokens": tokens[0],
+        "completion_tokens": tokens[1],
+        "total_tokens": sum(tokens),
+    }
     head = {"id": "scripted", "created": 0, "model": "scripted", "usage": usage}
     choice = {"index": 0, "finish_reason": finish, "delta" if stream else "message": message}
     kind = "chat.completion.chunk" if stream else "chat.completion"
