@@ -1,12 +1,13 @@
-"""What the harness itself costs, beside nanobot, with a scripted model that answers at once.
+"""What the harness itself costs, beside nanobot and Hermes, with a model that answers at once.
 
 A gap runs from the end of one reply of the model to the last byte of the next request. After
-installing nanobot, everything runs in a network namespace that has only loopback.
+installing the peers, everything runs in a network namespace that has only loopback.
 """
 
 import argparse
 import json
 import os
+import socket
 import sys
 import tempfile
 import time
@@ -14,13 +15,14 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from bench.peers import Errandry, Nanobot, install_nanobot, pss_mb
+from bench import peers
+from bench.peers import Errandry, Hermes, Nanobot, pss_mb
 from tests.support.owner import eventually
 from tests.support.web import Response, Site, completion
 
-NANOBOT_ENVIRONMENT = Path(__file__).parents[1] / ".tools/nanobot"
 REST_SECONDS = 2
 WAITING_TASKS = 10_000
+COLUMNS = ("errandry", "nanobot", "hermes", "at_most")
 
 # Figure, target, and whether that target is a multiple of nanobot's figure.
 TARGETS = (
@@ -34,44 +36,60 @@ TARGETS = (
     ("no_cell_gap_step_500_over_50", 2, False),
     ("no_cell_gap_10000_waiting_over_none", 2, False),
     ("pss_10000_waiting_minus_none_mb", 10, False),
+    ("installed_mb", None, False),
 )
 
 
 class Script(Site):
-    """Counts the steps, so that it need not parse a request while the peer is waiting."""
+    """Counts the steps, so that it need not parse a request while the peer is waiting.
+
+    A step's request offers tools and holds the errand's words. A peer may ask for more on the side,
+    such as a list of models, a title, or a review of the errand before.
+    """
 
     def __init__(self):
         super().__init__()
         self.play([])
 
-    def play(self, steps, refusal=None):
-        self._steps, self._refusal = iter(steps), refusal
+    def play(self, steps, refusal=None, words=""):
+        self._words, self._steps, self._refusal = words.encode(), iter(steps), refusal
+        self.asked, self._replied = [], []
         self.requests.clear()
         self.answered.clear()
 
     def respond(self, request):
-        streamed = b'"stream":true' in request.body.replace(b'"stream": true', b'"stream":true')
-        return self._refusal or completion(next(self._steps, "Done."), len(self.requests), streamed)
+        if not request.path.endswith("/chat/completions"):
+            return Response("{}", 404)
+        body, step = request.body, "Done."
+        if is_step := self._words in body and b'"tools"' in body:
+            self.asked.append(request)
+            step = next(self._steps, step)
+        streamed = b'"stream":true' in body or b'"stream": true' in body
+        response = self._refusal or completion(step, len(self.asked), streamed)
+        if is_step:
+            self._replied.append(time.perf_counter())
+        return response
 
     def gaps_ms(self, peer, kind, steps):
-        self.play([peer.step(kind, n) for n in range(steps)])
-        peer.errand()
-        results = [
-            m["content"] for m in self.requests[steps].json["messages"] if m["role"] == "tool"
-        ]
-        worked = "exit code" if kind == "shell" else ""
+        words = f"Work on {os.urandom(4).hex()}."
+        self.play([peer.step(kind, n) for n in range(steps)], words=words)
+        peer.errand(words)
+        results = [m["content"] for m in self.asked[steps].json["messages"] if m["role"] == "tool"]
+        last = results[-1].lower().replace('"error": null', "")
         assert len(results) == steps
-        assert worked in results[-1].lower(), results[-1]
-        assert "error" not in results[-1].lower(), results[-1]
-        pairs = zip(self.answered, self.requests[1 : steps + 1], strict=False)
-        return [(request.arrived - answered) * 1000 for answered, request in pairs]
+        assert "error" not in last, last
+        assert kind != "shell" or peer.ran in last, last
+        ends = (min(end for end in self.answered if end > at) for at in self._replied[:steps])
+        return [
+            (then.arrived - end) * 1000 for end, then in zip(ends, self.asked[1:], strict=False)
+        ]
 
 
 def one_round(peer, script):
-    script.play([])
+    script.play([], words="hello")
     figures = {
         "cold_start_s": peer.cold_start(),
-        "first_request_bytes": len(script.requests[0].body),
+        "first_request_bytes": len(script.asked[0].body),
     }
     with peer.daemon(peer.daemons[0]) as (pid, figures["daemon_ready_s"]):
         figures["shell_gap_ms"] = median(script.gaps_ms(peer, "shell", 50))
@@ -115,26 +133,28 @@ def growth(peer, script):
 def measure(folder, rounds, quick):
     script = Script()
     ours = Errandry(folder / "errandry", f"{script.url}/v1")
-    peers = [ours, Nanobot(folder / "nanobot", f"{script.url}/v1", NANOBOT_ENVIRONMENT)]
-    samples = {peer.name: defaultdict(list) for peer in peers}
+    agents = [ours, *(kind(folder / kind.name, f"{script.url}/v1") for kind in (Nanobot, Hermes))]
+    samples = {peer.name: defaultdict(list) for peer in agents}
     for number in range(rounds + 1):
         print(f"Round {number} of {rounds}" if number else "Warming up", file=sys.stderr)
-        for peer in peers[:: 1 if number % 2 else -1]:
+        for peer in (agents * 2)[number % len(agents) :][: len(agents)]:  # Each goes first in turn.
             for name, value in one_round(peer, script).items():
                 samples[peer.name][name] += [value] * bool(number)
     results = {who: {k: median(v) for k, v in seen.items()} for who, seen in samples.items()}
+    for name, figures in results.items():
+        figures["installed_mb"] = peers.installed_mb(name)
     if not quick:
         print("Long tasks and waiting tasks", file=sys.stderr)
         results["errandry"] |= growth(ours, script)
 
     rows = []
     for name, target, relative in TARGETS:
-        mine, theirs = results["errandry"].get(name), results["nanobot"].get(name)
-        if mine is not None:
-            limit = target * theirs if relative else target
-            row = {"errandry": mine, "nanobot": theirs, "at_most": limit}
+        row = {who: figures.get(name) for who, figures in results.items()}
+        if row["errandry"] is not None:
+            row["at_most"] = target * row["nanobot"] if relative else target
+            met = None if target is None else row["errandry"] <= row["at_most"]
             rounded = {key: value and round(value, 2) for key, value in row.items()}
-            rows.append({"figure": name, **rounded, "met": mine <= limit})
+            rows.append({"figure": name, **rounded, "met": met})
     return {"rounds": rounds, "cores": os.cpu_count(), "figures": rows}
 
 
@@ -146,23 +166,26 @@ def main():
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if not options.isolated:
-        install_nanobot(NANOBOT_ENVIRONMENT)
+        peers.install_errandry()
+        for name in peers.RELEASES:
+            peers.install_peer(name)
         isolate = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
         os.execvp(
             "bwrap", [*isolate, sys.executable, "-m", __spec__.name, "--isolated", *sys.argv[1:]]
         )
 
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("The peers may run only where there is no network. Leave out --isolated.")
     with tempfile.TemporaryDirectory() as folder:
         report = measure(Path(folder), options.rounds, options.quick)
     if options.json:
         print(json.dumps(report))
         return
-    print(f"{'':38}{'errandry':>10}{'nanobot':>10}{'at most':>10}")
+    print(" " * 38 + "".join(f"{column.replace('_', ' '):>10}" for column in COLUMNS))
     for row in report["figures"]:
-        cells = "".join(
-            f"{'' if row[k] is None else row[k]:>10}" for k in ("errandry", "nanobot", "at_most")
-        )
-        print(f"{row['figure']:38}{cells}  {'met' if row['met'] else 'MISSED'}")
+        cells = "".join(f"{'' if row[column] is None else row[column]:>10}" for column in COLUMNS)
+        verdict = {True: "met", False: "MISSED", None: ""}[row["met"]]
+        print(f"{row['figure']:38}{cells}  {verdict}".rstrip())
 
 
 if __name__ == "__main__":
