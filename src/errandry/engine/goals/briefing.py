@@ -19,6 +19,8 @@ from errandry.engine.routines.runs import Brief
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
+_TOLD = "note/goals"
+
 
 class Briefing:
     def __init__(self, ledger: Ledger, routines: Routines) -> None:
@@ -39,6 +41,16 @@ class Briefing:
         reading = goal_errands.CALENDAR_READING if granted or now.follows_calendar else ()
         tools = (*goal_errands.TOOLS[goal.role_of(routine.id)], *reading, *granted)
         return Brief(tuple(notes), goal.labels, tools)
+
+    async def supply(self, task_id: str) -> list[e.TaskEvent]:
+        """The words "I ran 8 km" name no goal. The aims stay out, since they would bring labels."""
+        task = self._ledger.task(task_id)
+        if task.routine or task.parent or _TOLD in task.supplied:
+            return []
+        if not self._ledger.goals.all("active"):
+            return []
+        note = Note(goal_errands.MAY_BE_PROGRESS)
+        return [e.ToolsLoaded(goal_errands.HEARING), e.Supplied(refs=(_TOLD,), body=note)]
 
     def follow(
         self, task: Task, transcript: Transcript, events: Sequence[e.TaskEvent]

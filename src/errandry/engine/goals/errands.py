@@ -21,7 +21,12 @@ MAY_EDIT = (
     "The owner lets this goal add, change and delete its own calendar events. Read the calendar"
     " first, keep it in step with the plan, and leave all other events alone."
 )
+MAY_BE_PROGRESS = (
+    "The owner is working towards a goal. If their words tell of progress, record it with"
+    " goal_progress, or they may be reminded for nothing. goal_show says what the goals are."
+)
 
+HEARING = ("goal_progress", "goal_show")
 TOOLS: dict[Role, tuple[str, ...]] = {
     "review": ("goal_plan", "goal_progress", "goal_step", "goal_end"),
     "calendar": ("goal_plan", "goal_step"),

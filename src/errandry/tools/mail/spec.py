@@ -215,6 +215,7 @@ TOOLS = (
         effect=Effect.READ,
         describe=lambda args: Action("Check for new mail", account=args.account),
         work=_reads("arrivals:new", gather=_GATHER),
+        cue=r"mail_new|\bnew (e-?)?mail",
         timeout=_TIMEOUT,
     ),
     Tool(

@@ -16,7 +16,10 @@ from errandry.core.tool import Need
 
 When = Annotated[str, Meta(description="In the owner's words, such as Friday 3pm or weekdays at 9")]
 OnlyIf = Annotated[
-    str, Meta(description="A shell command: exit 0 goes on, 1 skips. Keep its files in /folders")
+    str,
+    Meta(
+        description="A shell command: exit 0 goes on, 1 skips. Sees /folders, /shared, /artifacts"
+    ),
 ]
 Bound = Annotated[str | float, Meta(description="Such as 600 or 600 EUR")]
 Until = Annotated[str, Meta(description="An end or a length, such as Friday or 7 days")]
