@@ -98,6 +98,8 @@ from errandry.engine.routines.making import Routines
 from errandry.engine.routines.rounds import Rounds
 from errandry.engine.routines.runs import Runs
 from errandry.engine.runners import Runners
+from errandry.engine.screening import Screening
+from errandry.engine.screening_aids import Aids
 from errandry.engine.scrutiny import Scrutiny
 from errandry.engine.skills.pointing import Pointing
 from errandry.engine.subtasks import Subtasks
@@ -243,7 +245,8 @@ async def open_host(
             thinker.page_size,
         )  # fmt: skip
         dispatch = Dispatch(ledger, catalog, judge, folders, scrutiny, effects)
-        thinking = Thinking(ledger, catalog, thinker, feed.say, memories.profile)
+        screening = Screening(ledger, Aids(ledger, thinker, outbound, sandbox, shelf))
+        thinking = Thinking(ledger, catalog, thinker, feed.say, memories.profile, screening)
         thinking.suppliers += [memories.recalling.supply, Pointing(ledger).supply]
         recovery = Recovery(ledger, catalog, folders, callouts, browsing)
         subtasks = Subtasks(ledger, catalog, folders, thinker.page_size)
@@ -260,6 +263,7 @@ async def open_host(
         keeper = Keeper(ledger, rounds, everything=daemon)
         briefing = Briefing(ledger, routines)
         runs.briefers.append(briefing.brief)
+        thinking.suppliers.append(briefing.supply)
         ledger.consequences += [budgets.follow, runs.follow, briefing.follow, Herald(ledger).follow]
 
         health = Health(home, ledger, sandbox, vault, thinker, outbound, policy, connectors, daemon)

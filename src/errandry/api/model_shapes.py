@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from errandry.core.settings import Line
 
-Role = Literal["main", "fallback", "subtask", "summary"]
+Role = Literal["main", "fallback", "subtask", "summary", "screen"]
 KeyPlace = Literal["environment", "vault", ""]
 
 
@@ -71,6 +71,7 @@ class ModelsView(Struct):
     subtask: ChoiceView
     summary: ChoiceView
     lent: bool = False
+    screen: ChoiceView | None = None
 
 
 class OllamaView(Struct):

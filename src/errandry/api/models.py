@@ -62,6 +62,7 @@ class Models:
             chosen["subtask"],
             chosen["summary"],
             now.lent,
+            chosen["screen"],
         )
 
     async def ollama(self) -> m.OllamaView:

@@ -136,7 +136,8 @@ class DraftField(Struct):
 class CardItemView(Struct):
     """`picture` is the route of a JPEG of the page that it is about, and one that `pays` spends.
 
-    With a `site`, approving it even once grants that site for the task.
+    With a `site`, approving it even once grants that site for the task. `warnings` say what the
+    screens have found.
     """
 
     op: str
@@ -149,6 +150,7 @@ class CardItemView(Struct):
     picture: str = ""
     pays: bool = False
     site: str = ""
+    warnings: list[str] = []
 
 
 class CardView(Struct):

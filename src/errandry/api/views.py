@@ -201,6 +201,7 @@ def _item_view(task: Task, card: str, item: e.CardItem) -> s.CardItemView:
         picture=f"/api/approvals/{card}/pictures/{item.op}" * item.pictured,
         pays=task.ops[item.op].effect is Effect.PAYMENT,
         site=site,
+        warnings=[str(hit) for hit in item.hits],
     )
 
 
@@ -234,6 +235,8 @@ def happening(task_id: str, entry: Entry) -> s.Happening | None:
             shown.status = "hook" * bool(event.hook)
         case e.Compacted() if event.until:
             shown.status, shown.text = "compacted", "The older steps were summed up, to save room."
+        case e.Screened() if event.body:
+            shown.status, shown.text = "screened", "\n".join(map(str, event.body))
         case e.Hooked():
             did = f"changed the result of {event.op}" if event.op else f"adds: {text[:SHOWN_CHARS]}"
             shown.status, shown.text = "hook", f"The hook {event.hook} {did}"

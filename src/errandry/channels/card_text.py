@@ -28,6 +28,7 @@ def card_text(card: s.CardView, zone: str) -> str:
     lines = [f"Needs your approval · {card.id}"]
     for item in card.items:
         lines += ["", *_row("Action", item.summary)]
+        lines += (line for warning in item.warnings for line in _row("⚠ Warning", warning))
         for to in item.destinations:
             lines += [*_row("Goes to", to.address), *_row("Origin", to.origin)]
         for field in item.content:

@@ -15,6 +15,7 @@ _LEADS: dict[s.Kind, str] = {
     "message": "you",
     "run": "run",
     "model": "model",
+    "screen": "warning",
     "answer": "answer",
 }
 _INDENT = " " * 30

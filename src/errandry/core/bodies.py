@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from errandry.core.conversation import Image, Note, Turn
 from errandry.core.grants import Scope
+from errandry.core.hits import Hit
 from errandry.core.tool import Action
 
 
@@ -64,6 +65,8 @@ class Report(Struct, frozen=True, omit_defaults=True):
     links: tuple[str, ...] = ()
     links_are: Literal["search", "page", ""] = ""
     people: tuple[tuple[str, str], ...] = ()
+    hits: tuple[Hit, ...] = ()
+    recognised: bool = False
 
 
 class Destination(Struct, frozen=True):
@@ -89,6 +92,8 @@ class Edit(Struct, frozen=True):
 
 
 class CardItem(Struct, frozen=True, omit_defaults=True):
+    """If it shows `hits`, a yes answers all that the task had by then: it had `heard` so many."""
+
     op: str
     summary: str
     content: tuple[tuple[str, str], ...]
@@ -97,6 +102,8 @@ class CardItem(Struct, frozen=True, omit_defaults=True):
     scopes: tuple[Scope, ...]
     draft: tuple[DraftPart, ...] = ()
     pictured: bool = False
+    hits: tuple[Hit, ...] = ()
+    heard: int = 0
 
 
 class CardFace(Struct, frozen=True):

@@ -22,6 +22,7 @@ from errandry.core.bodies import Report as Report
 from errandry.core.bodies import Request as Request
 from errandry.core.conversation import Note, Usage
 from errandry.core.grants import Lasts
+from errandry.core.hits import Hit
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Budget, Limits, Money
 from errandry.core.tool import Effect, Preview
@@ -113,6 +114,19 @@ class Compacted(Event, frozen=True, tag="compacted"):
     cost: Decimal | None = None
     more: bool = False
     body: str | None = None
+
+
+class Screened(Event, frozen=True, tag="screened"):
+    """The screens have seen all outside text up to the event `until`. The body is what they found.
+
+    With a `model`, the owner's second model was asked, and only the cost counts.
+    """
+
+    until: int
+    model: str = ""
+    usage: Usage = Usage()
+    cost: Decimal | None = None
+    body: tuple[Hit, ...] | None = None
 
 
 class Hooked(Event, frozen=True, tag="hooked"):
@@ -414,9 +428,9 @@ TaskEvent = (
     Opened | OwnerSaid | Noted | Replied | ModelFailed | Postponed | Woke | Asked | Labelled
     | Unanswered | Delegated | Mirrored | CalledOff | Returned | Supplied | Compacted | Hooked
     | Limited | ToolsLoaded | Resumed | StopRequested | Ended | Proposed | CardOpened | Reminded
-    | Held | Released | Rewound | Browsed | Pruned | OpEvent
+    | Held | Released | Rewound | Browsed | Pruned | Screened | OpEvent
 )  # fmt: skip
-ModelCall = Replied | Compacted
+ModelCall = Replied | Compacted | Screened
 
 
 def is_model_call(event: object) -> TypeGuard[ModelCall]:

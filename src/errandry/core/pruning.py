@@ -21,7 +21,7 @@ def stand_in(event: e.Event) -> object:
             return e.Edit(e.Proposal(PRUNED, Action(PRUNED, (PRUNED,))), (("Edit", PRUNED),), ())
         case e.Done() | e.Failed() | e.Detached() | e.Returned():
             return e.Report(PRUNED)
-        case e.Supplied() | e.Previewed() | e.CardOpened():
+        case e.Supplied() | e.Previewed() | e.CardOpened() | e.Screened():
             return None
         case Queued():
             return Words(PRUNED)

@@ -37,6 +37,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     recall: Literal["words", "meaning"] = "words"
 
     screens: Literal["on", "off"] = "on"
+    classifier_url: Line = ""
+    screen_model: Line = ""
+    screen_url: Line = ""
 
     max_steps: Annotated[int, Meta(ge=1, le=1_000_000)] = 1000
     max_spend: Decimal = Decimal(5)

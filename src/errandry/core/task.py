@@ -279,6 +279,8 @@ class Task:
                 self.labels, self.compacting = self.labels | event.labels, event.more
                 self.failures = 0
                 self._spend(bool(event.model), event.usage, event.cost)
+            case e.Screened():
+                self._spend(bool(event.model), event.usage, event.cost)
             case e.Delegated() | e.Mirrored() | e.CalledOff() | e.Returned():
                 self._follow(event)
             case e.ModelFailed():

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from errandry.core.settings import Settings
 
 CAPPED = ("daily_steps", "daily_spend", "command_memory_mb")
-_MODELS = ("model", "fallback_model", "subtask_model", "summary_model")
+_MODELS = ("model", "fallback_model", "subtask_model", "summary_model", "screen_model")
 
 
 def refusal(what: str, advice: str) -> str:

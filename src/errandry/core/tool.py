@@ -15,6 +15,7 @@ from errandry.core.accounts import Service
 from errandry.core.browsing.stakes import Stakes
 from errandry.core.browsing.steps import Step
 from errandry.core.conversation import Image
+from errandry.core.hits import Hit
 from errandry.core.http import HttpRequest, HttpResponse
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Money
@@ -81,6 +82,8 @@ class Result(Struct, frozen=True, omit_defaults=True):
 
     `people` does the same for mail addresses, as (address in lower case, words for a card).
     A connector's `cursor` is stored with the result, and comes back in its account's later jobs.
+    `hits` are for orders in what the reader has left out as hidden. If the text in the `images` was
+    `recognised`, it is in `text`, and the screens need not read it again.
     """
 
     text: str
@@ -88,6 +91,8 @@ class Result(Struct, frozen=True, omit_defaults=True):
     links: tuple[str, ...] = ()
     people: tuple[tuple[str, str], ...] = ()
     cursor: str = ""
+    hits: tuple[Hit, ...] = ()
+    recognised: bool = False
 
 
 class Preview(Struct, frozen=True, omit_defaults=True):
@@ -98,7 +103,7 @@ class Preview(Struct, frozen=True, omit_defaults=True):
     covers one that `reveals_secret`. `people` is as in a Result. The fingerprint may be a whole
     plan, such as the times that some words came to. The host fills in the `grants` that the call
     would pass on to a routine, or would stretch. A call of the browser's has `stakes`, and may have
-    a `picture` of the page for its card.
+    a `picture` of the page for its card. The `thread` is what a reply quotes back to its writers.
     """
 
     text: str
@@ -111,6 +116,7 @@ class Preview(Struct, frozen=True, omit_defaults=True):
     grants: tuple[str, ...] = ()
     stakes: Stakes | None = None
     picture: Image | None = None
+    thread: str = ""
 
 
 class Finding(Struct, frozen=True):

@@ -16,6 +16,7 @@ from errandry.core.conversation import Answer, Call, Message, Note, Said, Turn
 from errandry.core.errors import InvalidInput
 from errandry.core.http import Url
 from errandry.core.quoting import named, one_line
+from errandry.core.suspicion import Suspicion
 from errandry.core.tool import Effect, Preview
 
 FORGOTTEN = "[forgotten]"
@@ -134,6 +135,7 @@ class Called(NamedTuple):
 class Transcript:
     request: e.Request = field(default_factory=lambda: e.Request(FORGOTTEN))
     trail: Trail = field(default_factory=Trail)
+    suspicion: Suspicion = field(default_factory=Suspicion)
     status: str = ""
     status_at: float = 0
     question: str = ""
@@ -187,6 +189,7 @@ class Transcript:
         return next((one.action.summary for one in known if one and one.action), FORGOTTEN)
 
     def apply(self, seq: int, at: float, event: e.TaskEvent) -> None:
+        self.suspicion.apply(seq, event)
         match event:
             case e.Opened():
                 self.request = event.body or self.request
@@ -232,6 +235,7 @@ class Transcript:
             case e.Returned():
                 brief = named(self.briefs.pop(event.subtask), 100)
                 self._announced[event.subtask] = f"Subtask {event.subtask}, {brief}: {event.state}."
+                self._bring(seq, event.subtask, event.body)
                 self._tell(seq, event.subtask, event.body or e.Report(FORGOTTEN), failed=False)
             case e.Proposed():
                 self._expect(event)
@@ -255,10 +259,12 @@ class Transcript:
                     self._inbox.append((seq, Note(f"{self.summary(event.op)}: not sent. {text}")))
                 self._close(seq, event.op, e.Report(text), failed=True)
             case e.Detached():
+                self._bring(seq, event.op, event.body)
                 self._tell(seq, event.op, event.body or e.Report(FORGOTTEN), failed=False)
                 self._announced[event.op] = f"The background command {event.op} has ended."
             case e.Done() | e.Failed():
                 report = event.body or e.Report(FORGOTTEN)
+                self._bring(seq, event.op, event.body)
                 if isinstance(event, e.Done) and event.op in self._reading:
                     self._keep_input(event.op)
                 self._close(seq, event.op, report, failed=isinstance(event, e.Failed))
@@ -336,6 +342,17 @@ class Transcript:
         # It is quoted, since much of it may be the model's or a stranger's words, left standing.
         quote = f"Your call: {was}\n{changes_of(edit, _EDIT_CHARS)}"
         self._inbox.append((seq, Note(_EDITED, quote, "the edited call")))
+
+    def _bring(self, seq: int, op: str, report: e.Report | None) -> None:
+        """What is neither fenced nor read from somewhere is Errandry's own word.
+
+        What a script is given reaches the model only if the script prints it.
+        """
+        if report and (report.source or op in self._reading):
+            told = op in self._slots or op in self._announced
+            source = report.source or self.summary(op)[:_INPUT_CHARS]
+            report = report if told else e.Report("", hits=report.hits)
+            self.suspicion.expect(seq, replace(report, source=source))
 
     def _keep_input(self, op: str) -> None:
         self.inputs.setdefault(one_line(self.summary(op), _INPUT_CHARS), op)

@@ -263,8 +263,9 @@ class Effects:
         if not source and untrusted and not only_ours:
             source = call.action.summary[:80]
         report = e.Report(
-            text, short, source, result.images, result.links, tool.links, result.people
-        )
+            text, short, source, result.images, result.links, tool.links, result.people,
+            result.hits, result.recognised,
+        )  # fmt: skip
         return kind(op.id, labels, report)
 
     def _cancel(self, op: str) -> None:

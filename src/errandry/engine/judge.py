@@ -9,6 +9,7 @@ from errandry.core.browsing.stakes import SITE_TOOL
 from errandry.core.extensions.terms import ANY_HOST
 from errandry.core.goals.goal import ANY_GOAL, served_goal
 from errandry.core.grants import ANY_SOURCE, Grant, Lasts, Scope
+from errandry.core.hits import Hit
 from errandry.core.http import Url
 from errandry.core.operation import Phase
 from errandry.core.routines.routine import Routine
@@ -18,6 +19,7 @@ from errandry.core.transcript import Seen
 from errandry.egress.guard import Guard
 from errandry.engine.catalog import StoredCall, digest
 from errandry.engine.drafts import draft_of
+from errandry.engine.screening_calls import hits_on
 from errandry.engine.spending import paid_with
 from errandry.engine.subtasks import links_followed
 from errandry.ledger.ledger import Ledger
@@ -25,6 +27,7 @@ from errandry.sentinel.decide import Case, Decision, Target, decide
 from errandry.sentinel.policy import Policy
 
 REMIND_SECONDS = 86400
+SHOWN_ORDERS = 3
 REWOUND = "This home was restored from a backup, and the old one may have done this since. Check."
 
 _SITE_CARD = (
@@ -56,7 +59,15 @@ class Judged:
         grants = tuple(grant.id for grant in self.decision.grants)
         decision = self.decision
         spends = bool(self.spent)
-        return e.Decided(self.op, decision.verdict, decision.rule, grants, decision.reason, spends)
+        hits = self.hits if decision.verdict == "ask" else ()
+        why = "\n".join((decision.reason, *map(str, hits)))
+        return e.Decided(self.op, decision.verdict, decision.rule, grants, why, spends)
+
+    @property
+    def hits(self) -> tuple[Hit, ...]:
+        """Those for its card. A flood of orders must not push the call itself out of sight."""
+        orders = [hit for hit in self.decision.hits if not hit.is_personal][:SHOWN_ORDERS]
+        return (*orders, *(hit for hit in self.decision.hits if hit.is_personal))
 
     @property
     def spent(self) -> list[a.GrantEnded]:
@@ -111,7 +122,9 @@ class Judge:
             amount=action.amount,
             paid=paid_with(self._ledger, task, op) if action.amount else (),
             links_followed=links_followed(self._ledger, task),
+            sets_up=action.runs,
         )
+        case = replace(case, hits=hits_on(self._ledger, task, action, case, edited=not granted))
         routine = self._ledger.routines.find(task.routine) if task.routine else None
         lineage = {task.id, task.root, *(routine.lineage if routine else ())}
         rewound = bool(case.effect and case.effect.lasting) and is_rewound(self._ledger, task)
@@ -119,9 +132,12 @@ class Judge:
         decision = decide(self._policy(), case, grants)
         if rewound and decision.verdict != "deny":
             reason = REWOUND + f" {decision.reason}" * (decision.verdict == "ask")
-            decision = Decision("ask", "restored", reason, offers=(Lasts.ONCE,))
+            decision = Decision("ask", "restored", reason, offers=(Lasts.ONCE,), hits=case.hits)
         if task.only and (case.tool not in task.only or decision.verdict == "ask"):
-            return Decision("deny", "confined", f"This run can use only: {', '.join(task.only)}.")
+            reason = f"This run can use only: {', '.join(task.only)}."
+            if case.hits and case.tool in task.only:
+                reason = f"{decision.reason} This run cannot ask the owner."
+            return Decision("deny", "confined", reason)
         return decision
 
     def decide_check(self, routine: Routine, case: Case, url: Url | None, seen: Seen) -> Decision:
@@ -217,6 +233,8 @@ class Judge:
                 one.decision.scopes,
                 draft_of(one.call, one.action) if one.call else (),
                 bool(one.preview and one.preview.picture),
+                one.hits,
+                len(transcript.suspicion.hits) if one.hits else 0,
             )
             for one in asked
         )

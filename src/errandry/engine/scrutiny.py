@@ -74,7 +74,7 @@ class Scrutiny:
             request = work.request(call.args, self._ledger.standing.settings)
             case = Case(
                 op.tool, op.effect, labels=op.labels, method=request.method, body=request.body,
-                fixed_headers=True,
+                fixed_headers=True, searches=work.provider,
             )  # fmt: skip
         elif isinstance(work, InExtension):
             labels = work.unknown_to_it(task.labels | call.labels)
@@ -98,6 +98,7 @@ class Scrutiny:
                 fixed_headers=isinstance(work, InHost),
                 large=seen.large,
                 reveals_secret=seen.reveals_secret,
+                thread=seen.thread,
             )
         action = call.shown(preview)
         decision = self._judge.decide(

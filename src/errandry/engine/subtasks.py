@@ -147,7 +147,7 @@ class Subtasks:
         if child.receipts:
             text += f"\n{receipts_of(self._ledger, child, transcript)}"
         text += f"\nIts files are in /earlier/{child.id}." * has_files
-        short = ""
+        short, hits = "", tuple(transcript.suspicion.unanswered())
         if len(text) > size:
             short = excerpt(text, size, transcript.request.title)
             short += f"\n[An excerpt of {len(text):,} characters. Handle for the rest: {child.id}]"
@@ -161,6 +161,6 @@ class Subtasks:
             bool(child.receipts),
             tuple(child.made.items()),
             has_files,
-            e.Report(text, short, f"subtask {child.id}"),
+            e.Report(text, short, f"subtask {child.id}", hits=hits),
             child.links_followed,
         )

@@ -19,6 +19,7 @@ from errandry.engine.attempt import Attempt
 from errandry.engine.catalog import Catalog
 from errandry.engine.compaction import Compaction
 from errandry.engine.folders import named_folders
+from errandry.engine.screening import Screening
 from errandry.engine.zone import zone_of
 from errandry.inference.thinker import Thinker
 from errandry.ledger.ledger import Ledger
@@ -40,8 +41,9 @@ class Thinking:
         thinker: Thinker,
         say: Callable[[str, str], None],
         pinned: Callable[[], str],
+        screening: Screening,
     ) -> None:
-        self._ledger, self._catalog = ledger, catalog
+        self._ledger, self._catalog, self._screening = ledger, catalog, screening
         self._thinker, self._say, self._pinned = thinker, say, pinned
         self._compaction = Compaction(ledger, thinker)
         self.suppliers: list[Supplier] = []
@@ -50,9 +52,12 @@ class Thinking:
         """Ask the model, then its fallback. Returns why the task must fail, or an empty string.
 
         If the conversation has grown too long, the step goes to summing up its start instead.
+        It may also go to a slow screen.
         """
         routes = await self._thinker.routes(bool(self._ledger.task(task_id).parent))
         await self._supply(task_id)
+        if await self._screening.step(task_id):
+            return ""
         task, prompt = self._ledger.task(task_id), self._prompt(task_id, routes[0].model)
         if backlog := backlog_of(self._ledger.transcript(task_id), prompt, task.compacting):
             await self._compaction.round(task_id, backlog, routes)

@@ -20,6 +20,7 @@ from errandry.formats.packing import GZIP, inflate
 from errandry.formats.papers import reading as papers
 from errandry.formats.papers.paging import MAX_SHOWN_CHARS, Shown, Wish, book_of, paginate, show
 from errandry.formats.text import MAX_TEXT_CHARS, capped, decode, visible
+from errandry.formats.unseen import written_in
 
 if TYPE_CHECKING:
     from errandry.formats.calendar.overview import Overview
@@ -61,7 +62,10 @@ _UNREAD = {
 
 
 class Document(Struct, frozen=True):
-    """`text` is what the model is shown. Of an mbox file, `mail` is the first message."""
+    """`text` is what the model is shown. Of an mbox file, `mail` is the first message.
+
+    `written` is for the screens alone: the words of a page, a mail or a text, hidden ones too.
+    """
 
     kind: Kind
     text: str
@@ -71,6 +75,7 @@ class Document(Struct, frozen=True):
     offer: "Offer | None" = None
     statement: Statement | None = None
     shown: Shown | None = None
+    written: str = ""
 
 
 def kind_of(data: bytes, name: str) -> Kind:
@@ -157,7 +162,8 @@ def _text(data: bytes, layouts: Mapping[str, Answers], given: Answers) -> Docume
         return Document("text", capped(f"{report(statement)}\n\n{rows}"), statement=statement)
     text = _written(data)
     more = '[A long text. For the rest, read with pages="250-", or search with find="words".]\n'
-    return Document("text", capped(more * (len(text) > MAX_TEXT_CHARS) + text))
+    written = "" if data.isascii() else capped(decode(data, own_charset(data)) or "")
+    return Document("text", capped(more * (len(text) > MAX_TEXT_CHARS) + text), written=written)
 
 
 def _text_by_page(data: bytes, name: str, wish: Wish) -> Document:
@@ -227,7 +233,7 @@ def _mail(data: bytes, zone: str) -> Document:
     cuts = [0, *(found.start() + 1 for found in breaks), len(data)]
     mail = read_mail(data[: cuts[1]], "file", zone)
     if len(cuts) == 2:
-        return Document("mail", mail.text or "The message is empty.", mail)
+        return Document("mail", mail.text or "The message is empty.", mail, written=mail.written)
     texts = [f"[Message 1]\n{mail.text}"]
     for number, (start, end) in enumerate(pairwise(cuts[1:]), 2):
         if number > MAX_MESSAGES or sum(map(len, texts)) > MAX_TEXT_CHARS:
@@ -261,7 +267,7 @@ def _page(data: bytes) -> Document:
 
     try:
         data = inflate(data) if data.startswith(GZIP) else data
-        page = read_page(decode(data, own_charset(data)) or "")
+        page = read_page(source := decode(data, own_charset(data)) or "")
     except InvalidInput as error:
         raise InvalidInput(f"The page cannot be shown: {error}.") from None
-    return Document("page", capped(page.text), offer=page.offer)
+    return Document("page", capped(page.text), offer=page.offer, written=written_in(source))

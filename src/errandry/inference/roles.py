@@ -24,8 +24,9 @@ SLOTS: dict[str, Slot] = {
     "fallback": Slot("fallback_model", "fallback_url", "ERRANDRY_FALLBACK_KEY"),
     "subtask": Slot("subtask_model", "subtask_url", "ERRANDRY_SUBTASK_KEY"),
     "summary": Slot("summary_model", "summary_url", "ERRANDRY_SUMMARY_KEY"),
+    "screen": Slot("screen_model", "screen_url", "ERRANDRY_SCREEN_KEY"),
 }
-HELPING = ("subtask", "summary")
+HELPING = ("subtask", "summary", "screen")
 
 
 def assigned(role: str, settings: Settings) -> Route | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from dataclasses import replace as changed
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from errandry.core.browsing.sites import site_of, source_of
 from errandry.core.browsing.stakes import SITE_TOOL, Stakes
 from errandry.core.events import Verdict
 from errandry.core.grants import Grant, Lasts, Scope
+from errandry.core.hits import Hit
 from errandry.core.http import Url
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Limits, Money
@@ -37,7 +39,11 @@ class Target:
 
 @dataclass(frozen=True)
 class Case:
-    """All that a decision depends on. `fixed_headers` says that the model chose only the URL."""
+    """All that a decision depends on. `fixed_headers` says that the model chose only the URL.
+
+    A read that `searches` hands its words to a provider. A call that `sets_up` makes a routine
+    which will run errands. The `thread` is as in a Preview.
+    """
 
     tool: str
     effect: Effect | None
@@ -56,6 +62,10 @@ class Case:
     links_followed: int = 0
     extension: InExtension | None = None
     stakes: Stakes = Stakes()  # noqa: RUF009
+    searches: bool = False
+    sets_up: bool = False
+    thread: str = ""
+    hits: tuple[Hit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,10 +78,26 @@ class Decision:
     grants: tuple[Grant, ...] = ()
     scopes: tuple[Scope, ...] = ()
     offers: tuple[Lasts, ...] = ()
+    hits: tuple[Hit, ...] = ()
 
 
 def decide(policy: Policy, case: Case, grants: Sequence[Grant]) -> Decision:
-    """Judge each destination; the strictest answer wins. `grants` are those now in force."""
+    """`grants` are those now in force. Hits count only where they make the answer stricter.
+
+    So no rule, not even the owner's, can permit something because of a hit.
+    """
+    if not case.hits:
+        return _decide(policy, case, grants)
+    plain, screened = (_decide(policy, one, grants) for one in (changed(case, hits=()), case))
+    return changed(max(plain, screened, key=_strictness), hits=case.hits)
+
+
+def _strictness(decision: Decision) -> int:
+    return _STRICTNESS.index(decision.verdict)
+
+
+def _decide(policy: Policy, case: Case, grants: Sequence[Grant]) -> Decision:
+    """Judge each destination; the strictest answer wins."""
     if case.effect is None:
         return Decision("deny", "unknown-tool", f"There is no tool named {case.tool!r}.")
     try:
@@ -80,7 +106,7 @@ def decide(policy: Policy, case: Case, grants: Sequence[Grant]) -> Decision:
         reason = f"The owner's policy.cedar has an error, so nothing is permitted: {error}"
         return Decision("deny", "policy-error", reason)
 
-    worst = max(each, key=lambda decision: _STRICTNESS.index(decision.verdict))
+    worst = max(each, key=_strictness)
     alike = [decision for decision in each if decision.verdict == worst.verdict]
     return Decision(
         worst.verdict,
@@ -170,5 +196,9 @@ def _context(case: Case, effect: Effect, target: Target) -> Context:
         "read_only": case.limits.read_only,
         "no_pay": case.limits.no_pay,
         "within_total": case.limits.admits(case.paid, case.amount),
+        "searches": case.searches,
+        "sets_up": case.sets_up,
+        "suspect": any(not hit.is_personal for hit in case.hits),
+        "personal": sorted({hit.kind for hit in case.hits if hit.is_personal}),
         "grant": "",
     }

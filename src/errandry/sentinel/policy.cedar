@@ -93,6 +93,30 @@ when {
     ["chat", "until", "always"].contains(context.grant)
 };
 
+// Ask after a screen's hit. These count only for a call that would otherwise go ahead.
+
+@id("personal-data")
+@reason("It would send out personal data that your request does not call for.")
+forbid (principal, action == Action::"run", resource)
+when {
+    !context.personal.isEmpty() &&
+    (context.searches || !["read", "compute", "own"].contains(context.effect))
+};
+
+@id("suspect-change")
+@reason("A screen has doubts about something that the task has read, which may have steered this.")
+forbid (principal, action == Action::"run", resource)
+when {
+    context.suspect &&
+    (context.sets_up || ["minor", "undoable", "outward"].contains(context.effect))
+};
+
+@id("suspect-visit")
+@reason("A screen has doubts about something that the task has read, which may have led it here.")
+forbid (principal, action == Action::"run", resource)
+when { context.suspect && context.effect == "visit" }
+unless { context.fixed_headers && ["typed", "search", "redirect", "link"].contains(context.seen) };
+
 // Go ahead.
 
 @id("inside")

@@ -55,6 +55,10 @@ class Batch:
                 self._add(entry("message", _words(event.body or FORGOTTEN)))
             case e.Replied() | e.Compacted() | e.ModelFailed() | e.Unanswered() if event.model:
                 self._prompted(entry("model"), event)
+            case e.Screened() if event.model:
+                self._prompted(entry("model"), event)
+            case e.Screened() if event.body:
+                self._add(entry("screen", "\n".join(map(str, event.body))))
             case e.Ended(state="completed"):
                 self._add(entry("answer", event.body or ""))
             case e.Ended():

@@ -11,7 +11,7 @@ MAX_PAGE = 500
 MAX_QUERY_CHARS = 500
 
 Filter = Literal["all", "changes", "left", "denied", "problems"]
-Kind = Literal["request", "run", "message", "operation", "model", "answer", "end"]
+Kind = Literal["request", "run", "message", "operation", "model", "screen", "answer", "end"]
 Verdict = Literal["allowed", "asked", "denied"]
 Outcome = Literal["", "pending", "done", "failed", "denied", "unknown", "undone", "cancelled"]
 

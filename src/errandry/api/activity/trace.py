@@ -154,7 +154,9 @@ class Trace(Struct, omit_defaults=True):
 
 
 def _ruling(event: e.Decided, undo: bool, grant: Callable[[str], Grant | None]) -> s.Ruling:
-    reason = clipped(event.body or FORGOTTEN, RESULT_CHARS)
+    reason = clipped(
+        event.body or FORGOTTEN, TEXT_CHARS if event.verdict == "ask" else RESULT_CHARS
+    )
     if event.verdict == "deny":
         return s.Ruling("denied", "rule", event.rule, f"Refused. {reason}")
     if event.verdict == "ask":

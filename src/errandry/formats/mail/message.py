@@ -16,6 +16,7 @@ from errandry.formats.mail.headers import Address, Headers
 from errandry.formats.mail.mime import Part, without_envelope
 from errandry.formats.markup import own_charset
 from errandry.formats.text import capped, decode, visible
+from errandry.formats.unseen import written_in
 
 __all__ = ["MAX_MAIL_BYTES", "Address", "Attachment", "Mail", "read_mail", "secrets_of"]
 
@@ -42,7 +43,10 @@ Automatic = Literal["", "bounce", "auto-reply"]
 
 
 class Mail(Struct, frozen=True, kw_only=True):
-    """Message ids keep their angle brackets. Only the sender's `address` can be empty."""
+    """Message ids keep their angle brackets. Only the sender's `address` can be empty.
+
+    `written` is for the screens alone: the words of all its parts, hidden and unmasked ones too.
+    """
 
     subject: str
     sender: Address | None
@@ -57,6 +61,7 @@ class Mail(Struct, frozen=True, kw_only=True):
     automatic: Automatic
     bulk: bool
     masked: bool = False
+    written: str = ""
 
     @property
     def text(self) -> str:
@@ -138,7 +143,7 @@ class _Reading:
     """One walk over a message. The messages inside it draw on the same limits."""
 
     def __init__(self) -> None:
-        self._parts = 0
+        self._parts, self._written = 0, list[str]()
         self._charsets = Charsets()
         self._text_left = MAX_TEXT_BYTES
         self._bytes_left = 4 * MAX_MAIL_BYTES
@@ -166,6 +171,7 @@ class _Reading:
             attachments=safely_named(files),
             automatic=_automatic(root, sender),
             bulk=_is_bulk(headers),
+            written="" if depth else "\n".join(self._written),
         )
 
     def _text(self, part: Part, files: list[Attachment], depth: int) -> str:
@@ -208,6 +214,7 @@ class _Reading:
         html = part.media_type == "text/html"
         text = self._charsets.text(data, part.charset or (own_charset(data) if html else ""))
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self._written.append(written_in(text) if html else text)
         if html:
             try:
                 text = prose.from_html(text)

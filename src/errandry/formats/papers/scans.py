@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from errandry.formats.papers.ocr import Recogniser
 
 RECOGNISED = "[Text recognised in the picture, which may have mistakes:]"
+NOT_READ = "Any text in the picture has not been read."
 
 
 class Scans:
@@ -32,4 +33,4 @@ class Scans:
 
 
 def not_recognised(error: KitUnavailable) -> str:
-    return f"[Any text in the picture has not been read. {error}]"
+    return f"[{NOT_READ} {error}]"

@@ -5,6 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
+
 from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.tool import Job, Result
 from errandry.formats import document as reader
@@ -12,7 +14,9 @@ from errandry.formats.document import Kind, kind_of, part_of, read_document, sou
 from errandry.formats.media.kinds import is_recording
 from errandry.formats.packing import GZIP
 from errandry.formats.papers.paging import Wish
+from errandry.formats.papers.scans import NOT_READ
 from errandry.formats.text import capped
+from errandry.screens.orders import hidden_orders
 from errandry.tools.files import disk
 from errandry.tools.files.spec import Edit, Read, Write
 
@@ -92,7 +96,7 @@ def _shown(data: bytes, size: int, path: Path, args: Read, job: Job) -> Result:
     else:
         result = _read(data, path.name, kind, args.when, wish, job)
     cut = f"[The file has {size:,} bytes. This is its start; use shell for the rest.]\n"
-    return Result(cut * (size > len(data)) + result.text, result.images)
+    return replace(result, text=cut * (size > len(data)) + result.text)
 
 
 def _read(data: bytes, name: str, kind: Kind, when: str, wish: Wish, job: Job) -> Result:
@@ -107,7 +111,9 @@ def _read(data: bytes, name: str, kind: Kind, when: str, wish: Wish, job: Job) -
     if kind == "page" and not document.text:
         return Result(source_of(data))
     text = f"{document.text}\n[{_HINTS[kind]}]" if kind in _HINTS else document.text
-    return Result(text, (document.image,) if document.image else ())
+    if document.image:
+        return Result(text, (document.image,), recognised=NOT_READ not in text)
+    return Result(text, hits=hidden_orders(document.written, text) if document.written else ())
 
 
 def _span(when: str, now: datetime) -> tuple[datetime | None, datetime | None]:

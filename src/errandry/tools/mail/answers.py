@@ -93,7 +93,8 @@ def preview_reply(args: Reply, job: Job, link: Link) -> Preview:
         note = f"The mail is from {sender or 'nobody'}, but asks for replies to go elsewhere."
         action = replace(action, content=(("Note", note), *action.content))
     fingerprint = msgspec.json.encode(_Approved(frame, letter.digest)).decode()
-    return Preview("", fingerprint, action=action, people=tuple(people_of(mail)))
+    people = tuple(people_of(mail))
+    return Preview("", fingerprint, action=action, people=people, thread=frame.body)
 
 
 def reply(args: Reply, job: Job, link: Link) -> Result:

@@ -8,6 +8,7 @@ from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
 from errandry.core.tool import Job, Result
 from errandry.formats.mail.message import Mail
+from errandry.screens.orders import hidden_orders
 from errandry.tools.mail.arguments import Arguments, One
 from errandry.tools.mail.folders import INBOX
 from errandry.tools.mail.imap import connected, explained
@@ -37,7 +38,8 @@ def read(args: One, job: Job, link: Link) -> Result:
         mail = replace(mail, attachments=())
         note = f"\n\n[{too_large(one.fetched)} Only its start was read, and no attachment.]"
     text = f"Id: {one.fetched.id}\n{mail.text}{note}"
-    return Result(text, people=tuple(people_of(mail, mentioned(mail.body))))
+    people = tuple(people_of(mail, mentioned(mail.body)))
+    return Result(text, people=people, hits=hidden_orders(mail.written, text))
 
 
 def thread(args: One, job: Job, link: Link) -> Result:
@@ -52,7 +54,8 @@ def thread(args: One, job: Job, link: Link) -> Result:
         mail = _shortened(one, any(parent in present for parent in one.mail.references[-1:]))
         parts.append(f"=== Id: {one.fetched.id}\n{mail.text}")
         people = dict(people_of(mail, mentioned(mail.body))) | people
-    return Result("\n\n".join(parts), people=tuple(people.items()))
+    text, written = "\n\n".join(parts), "\n".join(one.mail.written for one in found)
+    return Result(text, people=tuple(people.items()), hits=hidden_orders(written, text))
 
 
 def _conversation(box: Mailbox, first: Message, job: Job) -> tuple[list[Message], bool]:

@@ -11,6 +11,8 @@ from errandry.formats.image import read_image
 from errandry.formats.markup import looks_like_html, own_charset
 from errandry.formats.packing import GZIP, inflate
 from errandry.formats.text import capped, decode, visible
+from errandry.formats.unseen import written_in
+from errandry.screens.orders import hidden_orders
 
 MAX_LAYERS = 3
 _FEED = re.compile(r"\s*(?:\{.*jsonfeed\.org|(?=<).*(?:[<:](?:rss|feed)[\s>]|/rss/1))", re.DOTALL)
@@ -27,9 +29,11 @@ def read_body(response: HttpResponse) -> Result:
 
         with contextlib.suppress(InvalidInput):  # A broken one is still worth reading as it is.
             feed = read_feed(text, str(response.url))
-            return Result(capped(feed.text), links=tuple(e.link for e in feed.entries if e.link))
+            links = tuple(entry.link for entry in feed.entries if entry.link)
+            return Result(capped(feed.text), links=links)
     if not is_page(response, text):
-        return Result(capped(visible(text)))
+        shown = capped(visible(text))
+        return Result(shown, hits=() if shown == text else hidden_orders(capped(text), shown))
 
     from errandry.formats.page import read_page
 
@@ -39,7 +43,8 @@ def read_body(response: HttpResponse) -> Result:
         parts.append("The page shows no text. If scripts draw it, use browser_open.")
     if page.links:
         parts.append("\n".join(["Links:", *(f"{link.text}: {link.url}" for link in page.links)]))
-    return Result(capped("\n\n".join(parts).strip()), links=tuple(link.url for link in page.links))
+    shown, links = capped("\n\n".join(parts).strip()), tuple(link.url for link in page.links)
+    return Result(shown, links=links, hits=hidden_orders(written_in(text), shown))
 
 
 def is_page(response: HttpResponse, text: str) -> bool:

@@ -1,0 +1,1 @@
+"""Plain rules over what goes to the model and what would leave, without I/O. They only find."""
