@@ -60,11 +60,15 @@ Handler = Callable[[bytes, Line], bytes]
 
 
 def serve(handlers: Mapping[str, Handler], channel: socket.socket | None = None) -> None:
-    """Answer the host's calls, each in a thread, until the host hangs up."""
+    """Answer the host's calls, each in a thread, until the host hangs up.
+
+    A thread stays for the next call, since starting one takes longer than most answers.
+    """
     sock = channel or socket.socket(fileno=CHANNEL_FD)
     os.set_inheritable(sock.fileno(), False)
     lock = threading.Lock()
     lines: dict[int, Line] = {}
+    calls, idle = queue.SimpleQueue[tuple[int, Handler, bytes]](), threading.Semaphore(0)
 
     def write(data: bytes) -> None:
         with lock:
@@ -74,6 +78,11 @@ def serve(handlers: Mapping[str, Handler], channel: socket.socket | None = None)
         with contextlib.suppress(Abandoned, ConnectionError):
             lines[number].send(*_outcome(handler, payload, lines[number]))
         del lines[number]
+
+    def keep_answering() -> None:
+        while True:
+            answer(*calls.get())
+            idle.release()
 
     newest = 0
     with sock.makefile("rb") as incoming, contextlib.suppress(ConnectionError):
@@ -88,8 +97,9 @@ def serve(handlers: Mapping[str, Handler], channel: socket.socket | None = None)
                     write(frame(number, "crash", f"No method {method!r} here.".encode()))
                     continue
                 lines[number] = Line(number, write)
-                work = (number, handlers[method], payload)
-                threading.Thread(target=answer, args=work, daemon=True).start()
+                calls.put((number, handlers[method], payload))
+                if not idle.acquire(blocking=False):
+                    threading.Thread(target=keep_answering, daemon=True).start()
 
 
 def _outcome(handler: Handler, payload: bytes, line: Line) -> tuple[str, bytes]:

@@ -22,12 +22,16 @@ _WITHHELD = b"[Errandry withheld this reply: it is compressed, so a secret could
 
 
 class Key(NamedTuple):
-    """An owner's key, which no cell handles. It needs TLS or loopback unless `in_clear`."""
+    """An owner's key, which no cell handles. It needs TLS or loopback unless `in_clear`.
+
+    It has its `value` only if that was fetched ahead, for the one call that it is to serve.
+    """
 
     name: str
     header: str
     prefix: str = ""
     in_clear: bool = False
+    value: str = ""
 
 
 class Outbound:
@@ -46,6 +50,10 @@ class Outbound:
     def has_key(self, name: str) -> bool:
         stored = self._standing.secrets.get(name)
         return bool(self._env.get(name, "").strip() or (stored and not stored.endpoint))
+
+    async def fetched(self, key: Key) -> Key:
+        value = key.value or self._env.get(key.name, "").strip()
+        return key._replace(value=value or await self._vault.release(key.name))
 
     def secrets_in(self, request: HttpRequest) -> list[SecretStored]:
         """The secrets whose surrogates stand in their own header, on the way to their own host."""
@@ -91,7 +99,7 @@ class Outbound:
                 if secret in used:
                     headers = swap.reveal(headers, secret.header, secret.surrogate, value)
             if key:
-                value = self._env.get(key.name, "").strip() or await self._vault.release(key.name)
+                value = (await self.fetched(key)).value
                 headers += ((key.header, key.prefix + value),)
                 if len(value) >= _SHORTEST_REAL_KEY:
                     swap.hide(value, f"[{key.name}]")

@@ -130,6 +130,9 @@ class Catalog:
         for tool in tools:
             if self.tools.setdefault(tool.name, tool) is not tool:
                 raise ErrandryError(f"Two tools are named {tool.name}. Rename one.")
+        # Those that any task may be told of. Even the name of an extension's is foreign text.
+        ours = (tool for tool in self.tools.values() if not isinstance(tool.work, InExtension))
+        self.findable = [tool for tool in ours if not tool.unlisted]
 
     def exchange(self, old: Iterable[str], new: Iterable[Tool[Any]]) -> None:
         """An extension's tools come and go. Their names have a `__`, which no other's has."""
@@ -137,12 +140,6 @@ class Catalog:
             del self.tools[name]
             self._offers.pop(name, None)
         self.tools.update((tool.name, tool) for tool in new)
-
-    @property
-    def findable(self) -> list[Tool[Any]]:
-        """Those that any task may be told of. Even the name of an extension's is foreign text."""
-        ours = (tool for tool in self.tools.values() if not isinstance(tool.work, InExtension))
-        return [tool for tool in ours if not tool.unlisted]
 
     def offers(
         self, found: tuple[str, ...], only: tuple[str, ...] = (), labels: Labels = CLEAN

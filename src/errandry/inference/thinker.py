@@ -5,6 +5,7 @@ The agent names only a path. The address and the key are added here, where no mo
 
 import asyncio
 import contextlib
+import functools
 import logging
 import re
 import time
@@ -42,6 +43,7 @@ _BUG = b"Errandry itself failed. Whoever runs it can see why in errandry.log."
 _PRICES = Role("prices", "errandry.inference.prices")
 _WHERE_TO_MEND = re.compile(r"(: correct it in the environment)?,? (or run|with) `errandry setup`")
 _decode_reply = msgspec.json.Decoder(Reply | Failure).decode
+_url = functools.lru_cache(16)(Url.parse)
 
 log = logging.getLogger(__name__)
 
@@ -161,7 +163,7 @@ class Thinker:
             return Key(own, to.key_header, to.key_prefix, in_clear=True)
         if role != "main":
             return self.shared_key(to, role)
-        if self._way_to(to).has_key(to.key_name) and _cannot_be_overheard(Url.parse(to.url)):
+        if self._way_to(to).has_key(to.key_name) and _cannot_be_overheard(_url(to.url)):
             return Key(to.key_name, to.key_header, to.key_prefix)
         return None
 
@@ -202,6 +204,9 @@ class Thinker:
         carrying: list[asyncio.Task[None]] = []
         try:
             async with self.agent.open("think", msgspec.msgpack.encode(prompt)) as call:
+                if isinstance(way, Key):  # The vault works while the agent writes its request.
+                    with contextlib.suppress(ErrandryError):  # Sending it then says what is wrong.
+                        way = await self._way_to(to).fetched(way)
                 async for method, payload in call:
                     if method == "say":
                         say(payload.decode(errors="replace"))
@@ -237,7 +242,7 @@ class Thinker:
     async def _post(self, to: Route, key: Key | None, path: str, body: bytes, agent: Call) -> None:
         headers = (("content-type", "application/json"), ("user-agent", "Errandry"), *to.headers)
         async with self._way_to(to).exchange(
-            HttpRequest("POST", Url.parse(to.url + path), headers, body),
+            HttpRequest("POST", _url(to.url + path), headers, body),
             repeatable=True,
             provider=True,
             key=key,
