@@ -161,6 +161,7 @@ if __name__ == "__main__":
     pages = pkgutil.iter_modules(errandry.web.pages.__path__, "errandry.web.pages.")
     for name in (*_LOADED_ON_NEED, *(page.name for page in pages)):
         importlib.import_module(name)
+    errandry.cli.root.errandry.list_commands(None)  # This imports every command.
     compile_templates()
     domain_of("example.test")  # This reads the list of public suffixes.
     warm_up()

@@ -1,5 +1,7 @@
 """The HTTP API: every operation on its route, with health and the OpenAPI document."""
 
+import functools
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -41,8 +43,26 @@ def create_api(operations: Operations) -> ASGIApp:
         ("GET", "/openapi.json", openapi),
         ("GET", "/api/openapi.json", openapi),
     ]
-    table = []
+    areas = defaultdict[str, list[tuple[str, str, Callable[..., Any]]]](list)
     for method, path, work in routes + others:
-        answer = rations.guarding(method, path, endpoint(work)) if rations else endpoint(work)
-        table.append(Route(path, answer, methods=[method]))
-    return Router(table, redirect_slashes=False, default=missing)
+        areas[_area(path)].append((method, path, work))
+
+    @functools.cache
+    def router(area: str) -> ASGIApp:
+        """Each route compiles a pattern, and most hosts are asked for few of them."""
+        table = []
+        for method, path, work in areas[area]:
+            answer = rations.guarding(method, path, endpoint(work)) if rations else endpoint(work)
+            table.append(Route(path, answer, methods=[method]))
+        return Router(table, redirect_slashes=False, default=missing)
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        area = _area(scope["path"])
+        await (router(area) if area in areas else missing)(scope, receive, send)
+
+    return serve
+
+
+def _area(path: str) -> str:
+    """The first word of a path, which is never a parameter."""
+    return path.removeprefix("/api").removeprefix("/").partition("/")[0]

@@ -9,9 +9,9 @@ from errandry.api import shapes as s
 from errandry.api.setup import Setup, checked_secret
 from errandry.core.errors import Conflict, InvalidInput, NotFound
 from errandry.core.http import Url
+from errandry.core.tenancy import NO_EMBEDDED
 from errandry.egress.outbound import Key, Outbound
 from errandry.inference import choose
-from errandry.inference.lent import NO_EMBEDDED
 from errandry.inference.local import files
 from errandry.inference.providers import OWN_KEY, PROVIDERS, Route, route
 from errandry.inference.roles import SLOTS

@@ -20,12 +20,11 @@ from errandry.core.http import Url
 from errandry.core.notices import rationing
 from errandry.core.settings import Settings
 from errandry.core.standing import changed
-from errandry.core.tenancy import CAPPED, Tenancy, refusal
+from errandry.core.tenancy import CAPPED, NO_EMBEDDED, Tenancy, refusal
 from errandry.egress.client import HOP_HEADERS
 from errandry.egress.outbound import Outbound
 from errandry.engine.folders import NAME
 from errandry.engine.zone import zone_of
-from errandry.inference.lent import NO_EMBEDDED
 from errandry.inference.providers import route
 from errandry.ledger.ledger import Ledger
 from errandry.vault.client import Vault

@@ -4,20 +4,22 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from errandry.api import usage_shapes as s
-from errandry.api.quota import Rations
 from errandry.core.errors import Conflict, InvalidInput
 from errandry.engine.budgets import day_of
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.store import Used
 
+if TYPE_CHECKING:
+    from errandry.api.quota import Rations
+
 
 class Usage:
-    def __init__(self, ledger: Ledger, rations: Rations | None = None) -> None:
+    def __init__(self, ledger: Ledger, rations: "Rations | None" = None) -> None:
         self._ledger, self.rations = ledger, rations
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:

@@ -9,15 +9,18 @@ import shutil
 import socket
 import subprocess
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from errandry.cell import seccomp, spawner
-from errandry.cell.confines import Confines
 from errandry.cell.groups import Groups
 from errandry.cell.life import MAX_OUTPUT_BYTES as MAX_OUTPUT_BYTES
 from errandry.cell.life import Cell as Cell
 from errandry.cell.life import has_hung_up
 from errandry.cell.plan import PYTHON, Plan, command_line, prepare_etc
 from errandry.cell.trouble import explain, failure
+
+if TYPE_CHECKING:
+    from errandry.cell.confines import Confines
 
 _SPARES, _SPARE_SECONDS = 4, 60
 
@@ -28,7 +31,7 @@ class Sandbox:
     """Makes cells. `folder` is for its own files, and becomes each cell's /etc."""
 
     def __init__(
-        self, folder: Path, groups: Groups | None = None, confines: Confines | None = None
+        self, folder: Path, groups: Groups | None = None, confines: "Confines | None" = None
     ) -> None:
         self.etc, self.groups, self.confines = folder, groups, confines
         self._as_root = os.geteuid() == 0

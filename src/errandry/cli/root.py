@@ -1,47 +1,22 @@
 """The `errandry` command, and how it reports an error."""
 
+import importlib
 import sys
 from typing import Any
 
 import click
 
 from errandry import __version__
-from errandry.cli import (
-    activity,
-    arrange,
-    artifacts,
-    backup,
-    channels,
-    connect,
-    daemon,
-    data,
-    decisions,
-    devices,
-    errands,
-    extensions,
-    goals,
-    hooks,
-    hosting,
-    importing,
-    logins,
-    logs,
-    memory,
-    new,
-    notices,
-    pause,
-    reading,
-    schedules,
-    service,
-    skills,
-    suggestions,
-    update,
-    usage,
-    wallet,
-    wizard,
-)
 from errandry.cli.terminal import plain
 from errandry.core.errors import ErrandryError
 
+# Each lists its COMMANDS. They are loaded in this order, and only until the one wanted is found.
+_MODULES = (
+    "daemon", "errands", "decisions", "devices", "connect", "logins", "wallet", "reading",
+    "artifacts", "schedules", "goals", "memory", "skills", "extensions", "hooks", "new",
+    "importing", "suggestions", "notices", "pause", "channels", "activity", "usage", "arrange",
+    "service", "update", "backup", "data", "logs", "wizard", "hosting",
+)  # fmt: skip
 _ONLY_AT_HOME = ("backup", "logs", "restore", "service", "share", "uninstall", "up", "update")
 # Most lists are named in the plural, so these answer to theirs too.
 PLURALS = {
@@ -51,6 +26,14 @@ PLURALS = {
 
 
 class _Root(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        self._load(until=cmd_name)
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self._load()
+        return super().list_commands(ctx)
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -76,45 +59,15 @@ class _Root(click.Group):
         except (ErrandryError, OSError) as error:
             raise click.ClickException(plain(str(error))) from None
 
+    def _load(self, until: str | None = None) -> None:
+        for name in _MODULES:
+            if until in self.commands:
+                return
+            for command in importlib.import_module(f"errandry.cli.{name}").COMMANDS:
+                self.add_command(command)
+
 
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="errandry %(version)s")
 def errandry() -> None:
     """A personal agent that you can leave alone. Try: errandry run "what can you do?" """
-
-
-for _module in (
-    daemon,
-    errands,
-    decisions,
-    devices,
-    connect,
-    logins,
-    wallet,
-    reading,
-    artifacts,
-    schedules,
-    goals,
-    memory,
-    skills,
-    extensions,
-    hooks,
-    new,
-    importing,
-    suggestions,
-    notices,
-    pause,
-    channels,
-    activity,
-    usage,
-    arrange,
-    service,
-    update,
-    backup,
-    data,
-    logs,
-    wizard,
-    hosting,
-):
-    for _command in _module.COMMANDS:
-        errandry.add_command(_command)

@@ -16,6 +16,11 @@ def refusal(what: str, advice: str) -> str:
     return f"This home is hosted, so {what}. {advice}"
 
 
+OWN_MODEL = "choose a model of your own, with its key, in the app's settings or by `errandry setup`"
+NO_MODEL = refusal("Errandry finds no model by itself", f"The operator lends none: {OWN_MODEL}.")
+NO_EMBEDDED = refusal("the embedded model is not offered", f"Instead, {OWN_MODEL}.")
+
+
 class Quota(Struct, frozen=True):
     """The owner's own settings can lower these, and never raise them."""
 

@@ -5,6 +5,7 @@ import datetime as dt
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from errandry.core import arrangements as a
@@ -15,10 +16,12 @@ from errandry.core.task import State, Task
 from errandry.core.tenancy import refusal
 from errandry.core.timing import instant_of
 from errandry.core.transcript import Transcript
-from errandry.engine.disk import Disk
 from errandry.engine.routines import telling
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
+
+if TYPE_CHECKING:
+    from errandry.engine.disk import Disk
 
 _ALL, _QUOTA = "*", "(quota)"
 _SHORT_WAIT, _WAIT_FOR_ROOM, _DAY = 30, 3600, 86400
@@ -38,7 +41,7 @@ class Budgets:
     would begin a new one.
     """
 
-    def __init__(self, ledger: Ledger, disk: Disk | None = None) -> None:
+    def __init__(self, ledger: Ledger, disk: "Disk | None" = None) -> None:
         self._ledger, self._day, self._disk = ledger, (0, 0), disk
         self._quota = ledger.standing.tenancy.quota if ledger.standing.tenancy else None
         self._quota_until = 0

@@ -8,16 +8,12 @@ from errandry.core.conversation import Failure
 from errandry.core.errors import InvalidInput
 from errandry.core.settings import Settings
 from errandry.core.standing import Standing
-from errandry.core.tenancy import refusal
+from errandry.core.tenancy import OWN_MODEL
 from errandry.egress.client import Client
 from errandry.egress.outbound import Outbound
 from errandry.inference import choose
 from errandry.inference.providers import Route, route
 from errandry.vault.client import Vault
-
-OWN_MODEL = "choose a model of your own, with its key, in the app's settings or by `errandry setup`"
-NO_MODEL = refusal("Errandry finds no model by itself", f"The operator lends none: {OWN_MODEL}.")
-NO_EMBEDDED = refusal("the embedded model is not offered", f"Instead, {OWN_MODEL}.")
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +35,11 @@ class Lent:
     def choice(self) -> choose.Choice | None:
         return choose.Choice(str(self.route.model), lent=True) if self.route else None
 
-
-def discreet(failure: Failure) -> Failure:
-    """What a server or a connection says may name the operator's address, account or key."""
-    log.warning("The operator's model failed: %s", failure.message)
-    advice = "If that lasts, tell" if failure.passing else "Tell"
-    what = "did not answer" if failure.passing else "refused the request"
-    words = f"The model that the operator lends {what}. {advice} the operator, or {OWN_MODEL}."
-    return Failure(words, failure.passing, failure.retry_after)
+    def discreet(self, failure: Failure) -> Failure:
+        """What a server or a connection says may name the operator's address, account or key."""
+        log.warning("The operator's model failed: %s", failure.message)
+        advice = "If that lasts, tell" if failure.passing else "Tell"
+        what = "did not answer" if failure.passing else "refused the request"
+        advice += f" the operator, or {OWN_MODEL}."
+        words = f"The model that the operator lends {what}. {advice}"
+        return Failure(words, failure.passing, failure.retry_after)

@@ -11,6 +11,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -22,13 +23,16 @@ from errandry.core.conversation import Failure, Inference, Model, Prompt, Reply,
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput
 from errandry.core.http import HttpRequest, Url, header
 from errandry.core.standing import Standing
+from errandry.core.tenancy import NO_MODEL
 from errandry.egress.client import retry_after
 from errandry.egress.guard import address_of
 from errandry.egress.outbound import Key, Outbound
 from errandry.inference import choose, roles
 from errandry.inference.embedded import Embedded
-from errandry.inference.lent import NO_MODEL, Lent, discreet
 from errandry.inference.providers import Rates, Route, route
+
+if TYPE_CHECKING:
+    from errandry.inference.lent import Lent
 
 SILENCE_SECONDS, CALL_SECONDS, TRIAL_SECONDS = 300, 1800, 90
 MAX_REPLY_BYTES = 64 << 20
@@ -56,7 +60,7 @@ class Thinker:
         standing: Standing,
         env: Mapping[str, str],
         tell: Callable[[str], None],
-        lent: Lent | None = None,
+        lent: "Lent | None" = None,
     ) -> None:
         """Only a hosted home has `lent`."""
         self._sandbox, self._outbound, self._standing = sandbox, outbound, standing
@@ -116,7 +120,8 @@ class Thinker:
     async def think(self, to: Route, prompt: Prompt, say: Callable[[str], None]) -> Reply | Failure:
         reply = await self._think(to, prompt, say)
         if self._lent and isinstance(reply, Failure):
-            return discreet(reply) if to.lent else replace(reply, message=_plain(reply.message))
+            plain = replace(reply, message=_plain(reply.message))
+            return self._lent.discreet(reply) if to.lent else plain
         return reply
 
     async def _think(

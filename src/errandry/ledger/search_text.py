@@ -9,7 +9,7 @@ import unicodedata
 
 _ACCENTS = re.compile(r"[\u0300-\u036f\u00ad\u200b-\u200f\ufe00-\ufe0f]")
 _GAPS = re.compile(r"[\x00-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u3003\u3008-\u301f\ud800-\udfff]+")
-_WORD_IN_ITSELF = re.compile(r"[\u20a0-\u2bff\u2e80-\U0010ffff]")
+_WORD_IN_ITSELF = re.compile(r"[^\x00-\u209f\u2c00-\u2e7f]")  # The complement compiles slowly.
 
 
 def indexed(text: str) -> str:

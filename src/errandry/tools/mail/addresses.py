@@ -7,7 +7,7 @@ from errandry.core.errors import InvalidInput
 
 MAX_RECIPIENTS = 100
 MAX_ADDRESS_BYTES = 254
-_ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~\u00a1-\U0010ffff-]++"
+_ATOM = r'[^\x00- "(),.:;<>@\[\\\]\x7f-\xa0]++'  # A range over all of Unicode compiles slowly.
 _LOCAL = re.compile(rf"{_ATOM}(?>\.{_ATOM})*+")
 _DOMAIN = re.compile(r"[a-z0-9][a-z0-9-]{0,62}+(?>\.[a-z0-9][a-z0-9-]{0,62}+)*+")
 _ENTRY = re.compile(r'(?>"[^"]*+"|[^,;])++')
