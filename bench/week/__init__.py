@@ -1,0 +1,1 @@
+"""Seven days in one chat, and the cards that they cost."""
