@@ -3,6 +3,7 @@
 from errandry.api import shapes as s
 from errandry.api.grants import end_of
 from errandry.api.views import card_views
+from errandry.api.wider import widened
 from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.browsing.stakes import SITE_TOOL
@@ -29,6 +30,10 @@ class Cards:
         task, view = self._find(card, body.digest)
         if body.lasts not in view.offers:
             raise InvalidInput(f"This card can be approved only for: {', '.join(view.offers)}.")
+        if body.wide and not view.wider:
+            raise InvalidInput("This card offers no wider grant. Approve it without one.")
+        if body.wide and body.lasts is Lasts.ONCE:
+            raise InvalidInput("Say how long the wider grant is to last, such as always.")
         ops = [item.op for item in view.items]
         chosen = ops if body.only is None else body.only
         if stray := set(chosen) - set(ops):
@@ -45,6 +50,8 @@ class Cards:
         items = [item for item in face.items if item.op in chosen] if face else []
         items = [item for item in items if not self._outdated(task, item.op)]
         scopes = list(dict.fromkeys(scope for item in items for scope in item.scopes))
+        if body.wide:
+            scopes = list(dict.fromkeys(x for one in scopes for x in widened(one, self._catalog)))
         lasts = body.lasts
         if lasts is Lasts.ONCE:  # The least that a site card gives is the site, for this task.
             lasts, scopes = Lasts.TASK, [scope for scope in scopes if scope.tool == SITE_TOOL]

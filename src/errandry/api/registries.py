@@ -10,6 +10,7 @@ from typing import Any
 
 from errandry.api import shapes as s
 from errandry.api.grants import Grants
+from errandry.api.wider import READERS
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound
 from errandry.core.grants import ANY_SOURCE, Lasts
 from errandry.core.http import HttpRequest, Url
@@ -44,9 +45,11 @@ class Registries:
         return [held.get(one.destination) or self._grants.add(one) for one in new]
 
     def granted(self) -> list[s.GrantView]:
-        """The grants that are as wide as these."""
+        """The grants that are as wide as these, but not a card's wider ones."""
         wide = (_TOOL, Effect.VISIT, Lasts.ALWAYS, [ANY_SOURCE])
-        its = self._grants.that(lambda grant: grant.scope.tool == _TOOL)
+        readers = self._grants.that(lambda grant: grant.scope.tool in READERS)
+        sites = {x.destination for x in readers if x.tool != _TOOL and x.sources == [ANY_SOURCE]}
+        its = (x for x in readers if x.destination not in sites)
         return [x for x in its if (x.tool, x.effect, x.lasts, x.sources) == wide]
 
     async def _origins(self) -> list[str]:

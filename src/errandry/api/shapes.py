@@ -49,12 +49,16 @@ class Message(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 class Approval(Struct, forbid_unknown_fields=True):
-    """With `digest`, only that very card is approved. With `only`, its other items are denied."""
+    """With `digest`, only that very card is approved. With `only`, its other items are denied.
+
+    With `wide`, the grant that it leaves is the card's `wider` one.
+    """
 
     lasts: Lasts = Lasts.ONCE
     until: Moment | None = None
     digest: str | None = None
     only: list[str] | None = None
+    wide: bool = False
 
 
 class Revision(Struct, forbid_unknown_fields=True):
@@ -154,6 +158,8 @@ class CardItemView(Struct):
 
 
 class CardView(Struct):
+    """`wider` says what a wide approval would let errands do. It is empty if none is offered."""
+
     id: str
     task: str
     summary: str
@@ -162,6 +168,7 @@ class CardView(Struct):
     offers: list[Lasts]
     digest: str
     expires_at: Moment | None
+    wider: str = ""
 
 
 class Receipt(Struct):

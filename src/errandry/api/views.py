@@ -7,8 +7,10 @@ from typing import Any, Literal
 from msgspec.structs import astuple
 
 from errandry.api import shapes as s
+from errandry.api.wider import offer_of
 from errandry.core import events as e
 from errandry.core.browsing.stakes import SITE_TOOL
+from errandry.core.grants import Lasts
 from errandry.core.operation import Operation, Phase
 from errandry.core.task import State, Task
 from errandry.core.tool import Action, Effect, InCell, Preview
@@ -176,13 +178,15 @@ def card_views(task: Task) -> list[s.CardView]:
     asked, views = {op.id for op in task.in_phase(Phase.ASKED)}, []
     for card in task.cards.values():
         face = card.body or e.CardFace(FORGOTTEN, ())
-        items = [_item_view(task, card.card, item) for item in face.items if item.op in asked]
+        open_items = [item for item in face.items if item.op in asked]
+        items = [_item_view(task, card.card, item) for item in open_items]
         summary = "; ".join(item.summary for item in items)
         expires = s.moment(card.expires_at) if card.expires_at else None
-        offers = list(card.offers)
+        offers, digest = list(card.offers), card.digest
+        wider = offer_of(x for item in open_items for x in item.scopes) * (Lasts.ALWAYS in offers)
         views.append(
             s.CardView(
-                card.card, task.root, summary, face.request, items, offers, card.digest, expires
+                card.card, task.root, summary, face.request, items, offers, digest, expires, wider
             )
         )
     return views

@@ -122,8 +122,9 @@ class Chat:
         last = self._view.id if self._view else ""
         match command, rest.split():
             case "approve", _:
-                card = self._card()
-                answer = s.Approval(*span(rest or "once", self._session), digest=card.digest)
+                card, lasts = self._card(), rest.removesuffix(" wide")
+                how_long = span(lasts or "once", self._session)
+                answer = s.Approval(*how_long, digest=card.digest, wide=lasts != rest)
                 self._post("/api/approvals/{}/approve", card.id, answer)
             case "deny", _:
                 self._post("/api/approvals/{}/deny", self._card().id, s.Denial(rest))

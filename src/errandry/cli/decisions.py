@@ -52,13 +52,21 @@ def approvals(session: Session, as_json: bool) -> None:
 @click.argument("card", metavar="ID")
 @click.option("--for", "lasts", default="once", help=f"Also grant calls like it: {_SPAN_HELP}.")
 @click.option("--always", is_flag=True, help="The same as --for always.")
+@click.option("--wide", is_flag=True, help="Make it the wider grant that the card offers.")
 @click.option("--only", metavar="ITEM", multiple=True, help="Approve this item, and deny the rest.")
 @with_session(works=True)
 def approve(
-    session: Session, card: str, lasts: str, always: bool, only: tuple[str, ...], as_json: bool
+    session: Session,
+    card: str,
+    lasts: str,
+    always: bool,
+    wide: bool,
+    only: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Approve a card. A site's card then holds for the rest of its task."""
-    answer = s.Approval(*span("always" if always else lasts, session), only=list(only) or None)
+    how_long = span("always" if always else lasts, session)
+    answer = s.Approval(*how_long, only=list(only) or None, wide=wide)
     view = session.call("POST", path("/api/approvals/{}/approve", card), s.CardView, answer)
     _answered(session, "Approved", view, as_json)
 

@@ -105,6 +105,9 @@ class Screen:
         more = " | ".join(spelling[offer] for offer in offers if offer in spelling)
         approve = self._command("approve", card.id) + (f" [{more}]" if more else "")
         approve += "  (allows the site for the whole errand)" * any(x.site for x in card.items)
+        if card.wider:
+            wide = f"{spelling['always']} {'wide' if self._chat else '--wide'}"
+            approve += f"\n  {self._command('approve', card.id)} {wide}  (to {card.wider})"
         self.say(f"  {approve}\n  {self._command('deny', card.id)} [REASON]", "yellow")
         if any(item.draft for item in card.items) and not self._chat:
             self.say(f"  errandry edit {card.id}", "yellow")

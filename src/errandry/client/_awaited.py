@@ -134,10 +134,14 @@ class AsyncClient:
         lasts: Lasts = Lasts.ONCE,
         until: dt.datetime | None = None,
         only: Iterable[s.CardItemView] | None = None,
+        wide: bool = False,
     ) -> None:
-        """Approve this very card, and none that has changed. With `only`, the rest is denied."""
+        """Approve this very card, and none that has changed. With `only`, the rest is denied.
+
+        With `wide`, the grant that it leaves is the card's `wider` one.
+        """
         ops = None if only is None else [item.op for item in only]
-        body = s.Approval(lasts, until, _shown(card).digest, ops)
+        body = s.Approval(lasts, until, _shown(card).digest, ops, wide)
         await self.request("POST", f"/api/approvals/{_part(card.id)}/approve", body)
 
     async def deny(self, card: s.CardView, reason: str = "") -> None:

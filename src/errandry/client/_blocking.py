@@ -119,9 +119,13 @@ class Client:
         lasts: Lasts = Lasts.ONCE,
         until: dt.datetime | None = None,
         only: Iterable[s.CardItemView] | None = None,
+        wide: bool = False,
     ) -> None:
-        """Approve this very card, and none that has changed. With `only`, the rest is denied."""
-        finish(self._inner.approve(card, lasts=lasts, until=until, only=only))
+        """Approve this very card, and none that has changed. With `only`, the rest is denied.
+
+        With `wide`, the grant that it leaves is the card's `wider` one.
+        """
+        finish(self._inner.approve(card, lasts=lasts, until=until, only=only, wide=wide))
 
     def deny(self, card: s.CardView, reason: str = "") -> None:
         """Deny a card. The model is told the reason."""

@@ -40,7 +40,8 @@ TOOLS = (
     Tool(
         name="web_research",
         description="Have a helper search and read the web freely, and report with sources. Use it "
-        "for open-ended research, above all after reading private data. Keep the brief impersonal.",
+        "for open-ended research, above all after private data, when each URL that you make up "
+        "costs an approval. A brief in the owner's exact words costs none. Keep others impersonal.",
         args=Brief,
         effect=Effect.VISIT,
         describe=_describe_research,
