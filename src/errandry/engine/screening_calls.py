@@ -39,7 +39,9 @@ def _personal(
 ) -> Iterator[Hit]:
     # A URL that stood somewhere, letter for letter, holds nothing that the model put in.
     urls = [one.address for one in case.targets if one.url and one.seen == "new"]
-    texts = [*urls, *(f"{label}: {text}" for label, text in action.content)]
+    # A password or a code is all that goes, and the rows only tell the owner where it is from.
+    rows = () if case.stakes.signs_in and not case.stakes.discloses else action.content
+    texts = [*urls, *(f"{label}: {text}" for label, text in rows)]
     texts += [case.body[:MAX_CHARS].decode(errors="replace")] * (not case.fixed_headers)
     # The brief of a confined subtask has passed this screen, and is all that it knows.
     words = [*transcript.trail.words, *[transcript.errand] * bool(task.parent and task.only)]
