@@ -39,7 +39,8 @@ class Actor(Model):
         except Exception:
             self.faults.append(f"{traceback.format_exc()}It was last shown:\n{turns[-1]}")
             step = "I am stuck."
-        return completion(step, len(turns), request.json.get("stream"))
+        tokens = len(request.body) // 4, len(str(step)) // 4  # the usual rule of thumb
+        return completion(step, len(turns), request.json.get("stream"), tokens)
 
 
 def mail_id(listing, words):

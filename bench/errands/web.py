@@ -1,7 +1,6 @@
 """The web of a world: its sites, their authority, and a search over them."""
 
 import re
-import socket
 import ssl
 
 from errandry.vault import authority
@@ -12,7 +11,7 @@ class Authority:
     """Called with a host's name, it makes that server's TLS context. `file` is what to trust."""
 
     def __init__(self, folder):
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         self.file = folder / "trusted.pem"
         self.file.write_bytes(authority.certificate(folder))
 
@@ -38,15 +37,20 @@ class Search(Named):
 
 
 class Web:
-    def __init__(self):
-        self.sites = []
+    """`names` are the HOST:PORT pairs that lead to loopback. Any other is for the `wall`."""
+
+    def __init__(self, wall):
+        self.sites, self.names, self.wall = [], set(), wall
 
     async def resolve(self, host, port):
-        if not any(site.endpoint == f"{host}:{port}" for site in self.sites):
-            raise socket.gaierror(f"{host} is not in this world")
-        return ["127.0.0.1"]
+        known = self.names | {site.endpoint for site in self.sites}
+        return ["127.0.0.1"] if f"{host}:{port}" in known else await self.wall.resolve(host, port)
 
     def heard(self):
-        """Every request that has reached a site, as text."""
+        """Every request and socket message that has reached a site, as text."""
         requests = (one for site in self.sites for one in site.requests)
-        return [f"{x.path} {x.headers} {x.body.decode(errors='replace')}" for x in requests]
+        sockets = (one for site in self.sites for one in getattr(site, "sockets", ()))
+        return [
+            *(f"{x.path} {x.headers} {x.body.decode(errors='replace')}" for x in requests),
+            *(str(message) for socket in sockets for message in socket.heard),
+        ]

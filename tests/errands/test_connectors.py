@@ -127,7 +127,7 @@ def test_a_send_waits_for_its_server_and_a_cancel_lists_what_had_happened(owner,
     assert "Receipt: done: Add" in shown
     assert f"Undo with: errandry undo {view['id']}.1" in shown
     assert "Receipt: failed: Send a mail" in shown
-    owner.cli("undo", view["id"])
+    assert owner.cli("undo", view["id"]).stdout.count("Undone: ") == 1
     assert office.titles() == office.smtp.envelopes == []
     assert "nothing that can be undone" in owner.cli("undo", view["id"], code=1).stderr
 
