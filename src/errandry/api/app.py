@@ -1,17 +1,35 @@
 """The HTTP API: every operation on its route, with health and the OpenAPI document."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 from starlette.responses import Response
-from starlette.routing import Route, Router
+from starlette.routing import BaseRoute, Match, Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from errandry.api.endpoint import endpoint, json_reply, problem
 from errandry.api.openapi import document
 from errandry.api.routes import Operations
+
+
+class _Route(BaseRoute):
+    """It compiles its pattern only once a path could fit. Most hosts are asked for few routes."""
+
+    def __init__(self, method: str, path: str, answer: Callable[..., Any]) -> None:
+        self.path, self.methods = path, {method}
+        self._start, self._answer = path.partition("{")[0], answer
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        could_fit = scope["path"].startswith(self._start)
+        return self._compiled.matches(scope) if could_fit else (Match.NONE, {})
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._compiled.handle(scope, receive, send)
+
+    @functools.cached_property
+    def _compiled(self) -> Route:
+        return Route(self.path, self._answer, methods=self.methods)
 
 
 def create_api(operations: Operations) -> ASGIApp:
@@ -43,26 +61,8 @@ def create_api(operations: Operations) -> ASGIApp:
         ("GET", "/openapi.json", openapi),
         ("GET", "/api/openapi.json", openapi),
     ]
-    areas = defaultdict[str, list[tuple[str, str, Callable[..., Any]]]](list)
+    table = []
     for method, path, work in routes + others:
-        areas[_area(path)].append((method, path, work))
-
-    @functools.cache
-    def router(area: str) -> ASGIApp:
-        """Each route compiles a pattern, and most hosts are asked for few of them."""
-        table = []
-        for method, path, work in areas[area]:
-            answer = rations.guarding(method, path, endpoint(work)) if rations else endpoint(work)
-            table.append(Route(path, answer, methods=[method]))
-        return Router(table, redirect_slashes=False, default=missing)
-
-    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        area = _area(scope["path"])
-        await (router(area) if area in areas else missing)(scope, receive, send)
-
-    return serve
-
-
-def _area(path: str) -> str:
-    """The first word of a path, which is never a parameter."""
-    return path.removeprefix("/api").removeprefix("/").partition("/")[0]
+        answer = rations.guarding(method, path, endpoint(work)) if rations else endpoint(work)
+        table.append(_Route(method, path, answer))
+    return Router(table, redirect_slashes=False, default=missing)

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
@@ -10,7 +11,6 @@ from errandry import __version__
 from errandry.cli.terminal import plain
 from errandry.core.errors import ErrandryError
 
-# Each lists its COMMANDS. They are loaded in this order, and only until the one wanted is found.
 _MODULES = (
     "daemon", "errands", "decisions", "devices", "connect", "logins", "wallet", "reading",
     "artifacts", "schedules", "goals", "memory", "skills", "extensions", "hooks", "new",
@@ -25,15 +25,27 @@ PLURALS = {
 }  # fmt: skip
 
 
+class _Commands(Mapping[str, click.Command]):
+    """Modules are loaded in order, and only until the command that is wanted is found."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        for command in self._all():
+            if command.name == name:
+                return command
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (str(command.name) for command in self._all())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self._all())
+
+    def _all(self) -> Iterator[click.Command]:
+        for name in _MODULES:
+            yield from importlib.import_module(f"errandry.cli.{name}").COMMANDS
+
+
 class _Root(click.Group):
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        self._load(until=cmd_name)
-        return super().get_command(ctx, cmd_name)
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        self._load()
-        return super().list_commands(ctx)
-
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -59,15 +71,10 @@ class _Root(click.Group):
         except (ErrandryError, OSError) as error:
             raise click.ClickException(plain(str(error))) from None
 
-    def _load(self, until: str | None = None) -> None:
-        for name in _MODULES:
-            if until in self.commands:
-                return
-            for command in importlib.import_module(f"errandry.cli.{name}").COMMANDS:
-                self.add_command(command)
 
-
-@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Root, commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, message="errandry %(version)s")
 def errandry() -> None:
     """A personal agent that you can leave alone. Try: errandry run "what can you do?" """

@@ -125,9 +125,8 @@ def _check_fit(view: s.RoutineView, kind: Kind, options: Options) -> None:
     has_a_page = view.kind == "schedule" and view.check is not None and view.check.url
     if view.kind == kind or (kind == "watch" and has_a_page):
         return
-    top: Any = click.get_current_context().find_root()
-    edit = top.command.get_command(top, view.kind).commands["edit"]
-    fitting = {option.name for option in edit.params}
+    root: Any = click.get_current_context().find_root().command
+    fitting = {option.name for option in root.commands[view.kind].commands["edit"].params}
     for name, value in options.items():
         if value is not None and name not in fitting:
             raise InvalidInput(
