@@ -1,4 +1,4 @@
-"""A single owner pays nothing for hosting."""
+"""A single owner pays nothing for hosting, and a command nothing for the other commands."""
 
 import re
 
@@ -7,7 +7,11 @@ HOSTINGS = {
     "dbos",
     "prometheus_client",
     "httpx",
+    "errandry.api.quota",
+    "errandry.cell.confines",
+    "errandry.engine.disk",
     "errandry.hosting",
+    "errandry.inference.lent",
     "errandry.ledger.postgres",
 }
 
@@ -30,3 +34,4 @@ def test_neither_the_command_line_nor_the_daemon_loads_what_only_hosting_needs(a
     serving = imported(alone.output.read_text())
     assert {"errandry.host", "errandry.web.site"} <= serving
     assert not serving & HOSTINGS
+    assert not serving & {"errandry.cli.follow", "errandry.cli.hosting_options", "rich", "alembic"}

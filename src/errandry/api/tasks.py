@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -23,12 +24,14 @@ from errandry.core.task import State, task_of
 from errandry.core.tool import Action
 from errandry.core.transcript import FORGOTTEN
 from errandry.engine.catalog import Catalog, proposed
-from errandry.engine.disk import Disk
 from errandry.engine.driver import Driver
 from errandry.engine.folders import Folders
 from errandry.engine.pausing import is_paused
 from errandry.engine.stopping import withdrawn
 from errandry.ledger.ledger import Ledger
+
+if TYPE_CHECKING:
+    from errandry.engine.disk import Disk
 
 _SETTLE_SECONDS = 10
 
@@ -42,7 +45,7 @@ class Tasks:
         driver: Driver,
         uploads: Path,
         prepare: Callable[[], Awaitable[None]],
-        disk: Disk | None = None,
+        disk: "Disk | None" = None,
     ) -> None:
         self._ledger, self._catalog, self._folders = ledger, catalog, folders
         self._driver, self._uploads, self._prepare = driver, Uploads(uploads), prepare
