@@ -1,60 +1,41 @@
-"""Weekly exports become a dashboard that keeps itself up to date."""
+"""Errand 8: weekly exports become a dashboard that keeps itself up to date."""
 
-import asyncio
+import dataclasses
 import datetime as dt
 
 from playwright.sync_api import expect
 
-from errandry.api import shapes
+from bench.errands.spending import ERRAND, ROWS, Spending
 from tests.support.browser import MARKUP, Device, chromium
-from tests.support.inproc import Clock, hosted, later, run
-from tests.support.routines import DAY
-from tests.support.spending import account, export, spent
+from tests.support.rehearsal import rehearse
+from tests.support.spending import export, spent
 from tests.support.web import call
 
-ROWS = account(dt.date(2026, 6, 1), dt.date(2026, 10, 20))
+
+class Observed(Spending):
+    async def set_up(self):
+        await super().set_up()
+        task, self.calls = self.operations.tasks.show(self.task), self.model_calls()
+        assert (task.state, task.cards, task.receipts[1:]) == ("completed", [], [])
+        assert [made.id for made in task.artifacts] == [self.first.id]
+
+    async def play(self):
+        await super().play()
+        made = self.operations.artifacts.show(self.first.id)
+        assert (self.idle.version, made.latest.number) == (1, 2)
+        assert made.latest.data == ["export.csv", "export (2).csv"]
+        assert made.latest.verdict == (
+            "Verified: it opens, it renders without errors, its totals match its data."
+        )
+        assert f"Spending: {spent(ROWS):,} GBP." in made.latest.summary
+        assert made.private_sources == ["share:bank"]
+        assert self.model_calls() == self.calls
 
 
-def test_sundays_run_makes_a_new_version_with_exact_totals_and_no_model(alone, model, tmp_path):
-    (folder := tmp_path / "bank").mkdir()
-    (folder / "export.csv").write_bytes(export(ROWS, last=dt.date(2026, 10, 5)))
-    (folder / "terms.pdf").write_bytes(b"%PDF-1.4")
-    model.script(
-        call("dashboard_make", title="Spending", data=["/shared/bank"]),
-        call("dashboard_schedule", artifact="Spending", when="Sundays at 18:00"),
-    )
-
-    async def main():
-        clock = Clock()
-        async with hosted(alone.env, clock=clock) as host:
-            await host.operations.setup.share(shapes.NewShare(str(folder)))
-            task = await run(
-                host,
-                "I'll save spending CSVs in /shared/bank weekly; keep a dashboard by category,"
-                " merchant and month; flag odd growth; never move money",
-            )
-            assert (task.state, task.cards, task.receipts[1:]) == ("completed", [], [])
-            artifacts, calls = host.operations.artifacts, len(model.requests)
-            (made,) = task.artifacts
-
-            await later(host, clock, 7 * DAY)
-            assert artifacts.show(made.id).latest.number == 1
-
-            (folder / "export.csv").write_bytes(export(ROWS, first=dt.date(2026, 9, 20)))
-            await later(host, clock, 7 * DAY)
-            latest = artifacts.show(made.id).latest
-            assert (latest.number, latest.data) == (2, ["export.csv", "export (2).csv"])
-            assert latest.verdict == (
-                "Verified: it opens, it renders without errors, its totals match its data."
-            )
-            assert f"Spending: {spent(ROWS):,} GBP." in latest.summary
-            assert "Grown: Deliveroo, 235.40 GBP in October 2026, against a usual 42.80" in (
-                host.operations.tasks.show(latest.task).answer
-            )
-            assert artifacts.show(made.id).private_sources == ["share:bank"]
-            assert len(model.requests) == calls
-
-    asyncio.run(main())
+def test_sundays_run_makes_a_new_version_with_exact_totals_and_no_model(tmp_path):
+    world, _ = rehearse(dataclasses.replace(ERRAND, world=Observed), tmp_path)
+    (told,) = world.told
+    assert "Grown: Deliveroo, 235.40 GBP in October 2026, against a usual 42.80" in told
 
 
 def test_an_upload_makes_a_new_version_whose_filters_add_up(owner, model):
