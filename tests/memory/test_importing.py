@@ -111,7 +111,7 @@ def test_a_repeat_adds_nothing_a_clash_takes_nothing_and_an_export_comes_back(ow
 
     owner.cli("memory", "add", "Tom eats fish.", "--replaces", "notes/2")
     before = owner.json("memory", "export")
-    owner.cli("memory", "export", tmp_path, "--json")
+    assert owner.json("memory", "export", tmp_path) == {"path": str(tmp_path / "memories.json")}
     owner.env["ERRANDRY_HOME"] = str(tmp_path / "other")
     owner.cli("memory", "import", tmp_path / "memories.json")
     after = owner.json("memory", "export")
