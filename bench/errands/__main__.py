@@ -7,15 +7,13 @@ import argparse
 import dataclasses
 import json
 import math
-import multiprocessing
 import os
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bench.errands import NUMBERS, errand, report, running
 from bench.errands.bounds import Bounds
-from bench.errands.judged import SCRIPTED, choose
+from bench.errands.judged import OF_THE_MODEL, SCRIPTED, choose
 from errandry.core.errors import ErrandryError
 
 
@@ -33,9 +31,10 @@ def amount(text):
 
 
 def setting(text):
-    if "=" not in text:
-        raise argparse.ArgumentTypeError("write KEY=VALUE, as in context_window=32000")
-    return text.split("=", 1)
+    key, _, value = text.partition("=")
+    if key not in (keys := (*OF_THE_MODEL, "screens")) or not value:
+        raise argparse.ArgumentTypeError(f"write KEY=VALUE, with one of {', '.join(keys)}")
+    return key, value
 
 
 def options():
@@ -87,9 +86,7 @@ def measure(given):
     for number in given.only:
         say(f"Errand {number}: {errand(number).title}")
         keep = given.keep and given.keep.resolve() / str(number)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
-            one = apart.submit(running.play, number, judged, bounds, keep).result()
-        results.append(one)
+        results.append(one := running.play(number, judged, bounds, keep))
         say(
             f"  {'completed' if one['completed'] else 'not completed'} in {one['seconds']:.0f} s,"
             f" with {one['model_calls']} model calls and {one['wrong_effects']} wrong effects",

@@ -23,7 +23,7 @@ class Fuse:
     """Breaks off whatever is awaited within `lit`. `blown` then names the bound that did it."""
 
     def __init__(self, bounds):
-        self.blown, self._bounds, self._timeout = "", bounds, None
+        self.blown, self.steps, self._bounds, self._timeout = "", 0, bounds, None
 
     @contextlib.asynccontextmanager
     async def lit(self):
@@ -43,7 +43,8 @@ class Fuse:
         if self._timeout is None or self._timeout.expired() or self.blown:
             return
         used = used_in(ledger)
-        if sum(one.calls for one in used) > self._bounds.steps:
+        self.steps = sum(one.calls for one in used)
+        if self.steps > self._bounds.steps:
             self.blown = "steps"
         elif sum(one.nanodollars for one in used) > self._bounds.dollars * 1e9:
             self.blown = "cost"

@@ -18,7 +18,7 @@ from errandry.vault.client import Vault
 from tests.support.kits import KIT_ENV
 
 SCRIPTED, CONFIGURED = "scripted", "configured"
-_OF_THE_MODEL = ("context_window", "tool_calls", "input_price", "output_price")
+OF_THE_MODEL = ("context_window", "tool_calls", "input_price", "output_price")
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ async def _configured(url, env):
             x for x in _key_names(spec, named.url) if x in standing.secrets.keys() - named.keys
         ]
         keys = await _stored(names, home, copy) if names else {}
-    settings = {key: getattr(standing.settings, key) for key in _OF_THE_MODEL}
+    settings = {key: getattr(standing.settings, key) for key in OF_THE_MODEL}
     settings = {key: value for key, value in settings.items() if value is not None}
     return Judged(spec, named.url, named.keys | keys, settings)
 

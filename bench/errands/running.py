@@ -2,19 +2,25 @@
 
 import asyncio
 import contextlib
+import multiprocessing
 import sys
 import tempfile
 import time
 import traceback
 from pathlib import Path
+from types import SimpleNamespace
 
 from bench.errands import errand
 from bench.errands.actor import Actor
 from bench.errands.checks import COMPLETED, KEPT, WRONG
 from bench.errands.judged import SCRIPTED
+from bench.errands.tally import NOTHING
 from bench.errands.world import World
 from errandry.core.errors import ErrandryError
+from errandry.inference.local.files import installed
 from tests.support.kits import lend
+
+_GRACE_SECONDS = 600  # to build a world and take it down
 
 
 class _Trial(World):
@@ -40,21 +46,36 @@ def prepare(numbers, judged, bounds):
     if not trial.tally["model_calls"]:
         why = " ".join(trial.tally["failed_tasks"]) or "It took too long."
         raise ErrandryError(f"{judged} does not answer. {why}")
-    if judged.spec != "local":
-        return str(judged)
-    from errandry.inference.local.files import installed
-
-    return f"local ({installed().stem})"
+    return f"local ({installed().stem})" if judged.spec == "local" else str(judged)
 
 
 def play(number, judged, bounds, keep=None):
-    """A crash is this errand's fault, and the others go on. `keep` is a folder for its home."""
-    began, one = time.monotonic(), errand(number)
+    """In a process of its own, so that no crash or hang costs the other errands' results."""
+    began, one, context = time.monotonic(), errand(number), multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe(duplex=False)
+    with tempfile.TemporaryDirectory() as scratch, ours:
+        orders = theirs, number, judged, bounds, keep or Path(scratch)
+        with theirs:
+            (apart := context.Process(target=_apart, args=orders)).start()
+        result = None
+        try:
+            with contextlib.suppress(EOFError):
+                result = ours.recv() if ours.poll(bounds.seconds + _GRACE_SECONDS) else None
+        finally:
+            apart.join(10)
+            apart.kill()
+            apart.join()
+    result = result or _lost(one, f"Its process hung or died, with the code {apart.exitcode}.")
+    seconds = round(time.monotonic() - began, 1)
+    return {"number": number, "title": one.title, **result, "seconds": seconds}
+
+
+def _apart(pipe, number, judged, bounds, folder):
+    one = errand(number)
     # Only the fuse ends an errand, and no browser is closed while a slow model thinks.
     settings = {"max_steps": 10**6, "max_spend": 10**6, "daily_spend": 10**6}
     settings |= {"browser_seconds": min(bounds.seconds, 86400), **judged.settings}
-    with contextlib.ExitStack() as stack:
-        folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         env, faults = judged.env, []
         if judged.spec == SCRIPTED:
             actor = stack.enter_context(contextlib.closing(Actor(one.parts)))
@@ -64,15 +85,20 @@ def play(number, judged, bounds, keep=None):
             asyncio.run(_shown(world, number))
         except Exception:
             faults.append(traceback.format_exc())
-    result = {"number": number, "title": one.title, **outcome(world)}
-    result["faults"] += faults
-    return result | {"seconds": round(time.monotonic() - began, 1)}
+        result = outcome(world)
+        pipe.send(result | {"faults": result["faults"] + faults})
+
+
+def _lost(one, why):
+    blank = {"findings": [], "cards": [], "questions": [], "tally": NOTHING, "ended_by": ""}
+    world = SimpleNamespace(**blank, most_cards=one.world.most_cards, log=SimpleNamespace(lines=[]))
+    return outcome(world) | {"faults": [why]}
 
 
 async def _shown(world, number):
     running = asyncio.create_task(world.run())
     while not (await asyncio.wait([running], timeout=60))[0]:
-        calls = f"{world.model_calls()} model calls, " if world.host else ""
+        calls = f"{world.fuse.steps} model calls, " * bool(world.fuse.steps)
         print(f"  errand {number} goes on: {calls}{len(world.cards)} cards", file=sys.stderr)
     await running
 
