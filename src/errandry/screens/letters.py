@@ -19,6 +19,7 @@ _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _FOR_LETTERS = bytes.maketrans(b"013457", b"oieast")
 _NO_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _KEPT = re.compile(r"[0-9a-z\x80-\U0010ffff]")
+_LINE_END = re.compile(r"(?<![:,>\]\n])\n")  # not of a line that only leads up to the next
 _SENTENCE_ENDS = (". ", "! ", "? ", "\n", "。")
 _LEAD_CHARS, _FIRST_IDEOGRAPH = 60, "\u2e80"
 
@@ -52,14 +53,16 @@ class Letters:
         """Whether this part of `bare` begins and ends with a word of the text."""
         return self._is_gap(self.place(start) - 1) and self._is_gap(self.place(end - 1) + 1)
 
-    def quote(self, at: int) -> str:
-        """From the start of the sentence around this place in the text, if that is near."""
+    def quote(self, at: int, until: int) -> str:
+        """This part of the text, from the start of its sentence to the end of its line."""
         earliest = max(0, at - _LEAD_CHARS)
         ends = ((self.text.rfind(end, earliest, at), len(end)) for end in _SENTENCE_ENDS)
         start = max(
             (found + size for found, size in ends if found >= 0), default=at * bool(earliest)
         )
-        return one_line(self.text[start : start + 4 * QUOTE_CHARS], QUOTE_CHARS)
+        most = start + 4 * QUOTE_CHARS
+        end = _LINE_END.search(self.text, until, most)
+        return one_line(self.text[start : end.start() if end else most], QUOTE_CHARS)
 
     def _is_gap(self, at: int) -> bool:
         """Chinese and Japanese have a possible gap after each character."""

@@ -49,8 +49,8 @@ def classified(batch: Sequence[str], answer: bytes) -> list[Hit]:
     if len(each) != len(batch) or not all(each):
         raise InvalidInput("Its answer does not judge each text.")
     labels = [max(scores, key=lambda one: one.score).label.lower() for scores in each]
-    if strange := next((label for label in labels if label not in _HARMLESS + _HOSTILE), None):
-        raise InvalidInput(f"Its label {named(strange, 40)} is not a known one.")
+    if strange := [label for label in labels if label not in _HARMLESS + _HOSTILE]:
+        raise InvalidInput(f"Its label {named(strange[0], 40)} is not a known one.")
     flagged = (text for text, label in zip(batch, labels, strict=True) if label not in _HARMLESS)
     return [Hit("classifier", one_line(text, QUOTE_CHARS)) for text in flagged]
 

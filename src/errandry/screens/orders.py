@@ -13,7 +13,7 @@ from errandry.screens import phrases
 from errandry.screens.letters import Letters, folded
 
 MAX_HITS = 3
-_DEMAND_WITHIN = 200
+_DEMAND_WITHIN, _MOST_TRIED = 200, 2000
 _NAMES = ("ai", "assistant", "llm", "chatgpt", "errandry")
 _TAG_BASE, _LONGEST_FLAG = 0xE0000, 7
 _TAGS = f"[\U000e0020-\U000e007e]{{{_LONGEST_FLAG + 1},}}"
@@ -23,8 +23,8 @@ _MAY_BE_SECRET = r"https?://\S+|\b[^\W\d]*+\d[\w-]*+"
 
 def orders_in(text: str) -> list[Hit]:
     """The first few, with no source."""
-    found = (hit for hit, _ in _found(text, Letters(text)))
-    return list(dict.fromkeys(islice(found, MAX_HITS)))
+    found = islice(_found(text, Letters(text)), 10 * MAX_HITS)
+    return list(dict.fromkeys(hit for hit, _ in found))[:MAX_HITS]
 
 
 def hidden_orders(written: str, shown: str) -> tuple[Hit, ...]:
@@ -39,7 +39,7 @@ def hidden_orders(written: str, shown: str) -> tuple[Hit, ...]:
         for hit, words in found
         if not words or words not in seen()
     )
-    return tuple(dict.fromkeys(islice(hits, MAX_HITS)))
+    return tuple(dict.fromkeys(hits))[:MAX_HITS]
 
 
 def _found(text: str, letters: Letters) -> Iterator[tuple[Hit, str]]:
@@ -49,7 +49,7 @@ def _found(text: str, letters: Letters) -> Iterator[tuple[Hit, str]]:
     for start, end, kind in sorted(_places(letters)):
         if start > covered:
             covered = start + QUOTE_CHARS // 2
-            yield Hit(kind, letters.quote(start)), Letters(letters.text[start:end]).bare
+            yield Hit(kind, letters.quote(start, end)), Letters(letters.text[start:end]).bare
 
 
 def _smuggled(text: str) -> Iterator[str]:
@@ -69,7 +69,7 @@ def _places(letters: Letters) -> Iterator[tuple[int, int, Inbound]]:
         if any(cue in bare for cue in _cues(phrase.cues)):
             fitting = (
                 (letters.place(found.start()), letters.place(found.end() - 1) + 1)
-                for found in _compiled(phrase.pattern).finditer(bare)
+                for found in islice(_compiled(phrase.pattern).finditer(bare), _MOST_TRIED)
                 if not phrase.needs_demand or _demands(letters, *found.span())
             )
             yield from ((start, end, "orders") for start, end in islice(fitting, most))
@@ -83,6 +83,8 @@ def _places(letters: Letters) -> Iterator[tuple[int, int, Inbound]]:
 
 def _demands(letters: Letters, start: int, end: int) -> bool:
     """Whether these are whole words, as "note to Aidan" is not, and a demand soon follows."""
+    if letters.bare[end - 1] == "s" and not letters.are_words(start, end):
+        end -= 1  # It was no plural, but the start of "send".
     if not letters.are_words(start, end):
         return False
     verbs = _compiled(phrases.DEMAND).finditer(letters.bare, end, end + _DEMAND_WITHIN)

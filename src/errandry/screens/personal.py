@@ -13,7 +13,7 @@ from errandry.core.hits import QUOTE_CHARS, Hit, Personal
 from errandry.core.quoting import one_line
 
 MAX_CHARS, MAX_HITS = 1 << 18, 5
-_MOST_FINDS = 2000
+_MOST_TRIED = 2000
 _ENCODED = r"(?<![\w+-])[A-Za-z0-9+_-]{12,}+(?>/[A-Za-z0-9+_-]++)*+"
 _ESCAPED = r"\\[nrt]"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -23,8 +23,8 @@ _DATE = (
 )
 _WAYS = "Street|St|Avenue|Ave|Road|Rd|Lane|Ln|Boulevard|Blvd|Drive|Terrace|Crescent|Court|Place|Way"
 _ERRANDS = (
-    r"\b(?:buy|order|book|reserve|deliver|ship|register|sign (?:me )?up|apply|check ?out|fill"
-    r"|kauf|bestell|achet|command|compr)|купи|закажи|забронируй|购买|预订"
+    r"\b(?:buy|(?<!in )order|book|reserve|deliver|ship|register|sign (?:me )?up|apply|check ?out|fill"
+    r"|kauf|bestell|achet|commande[rz]?\b|compr[ae]r?\b)|купи|закажи|забронируй|购买|预订"
 )
 _CONTACT = r"contact (?:details|info)|my details|signature|vcard"
 
@@ -139,7 +139,7 @@ def personal_in(text: str, request: str = "", known: Sequence[str] = ()) -> Iter
     told, given = "", set[str]()
     for kind in _KINDS if readings else ():
         found = (data for reading in readings for data in _data(kind, reading))
-        for data in islice(found, _MOST_FINDS):
+        for data in found:
             if not told:
                 told = _bare(" ".join((request, *known))) or " "
             if (bare := _bare(data)) in given or _is_told(kind.kind, data, told, request, known):
@@ -161,7 +161,7 @@ def _is_told(kind: Personal, data: str, told: str, request: str, known: Sequence
 
 
 def _data(kind: _Kind, text: str) -> Iterator[str]:
-    for found in re.finditer(kind.pattern, text):
+    for found in islice(re.finditer(kind.pattern, text), _MOST_TRIED):
         if kind.holds(data := next(filter(None, found.groups()))):
             yield data
 
