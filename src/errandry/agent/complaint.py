@@ -6,6 +6,8 @@ from typing import Self
 import msgspec
 from msgspec import Struct
 
+from errandry.agent.stream import shallow
+
 _STATUS_OF_KIND = {
     "invalid_request_error": 400,
     "context_length_exceeded": 400,
@@ -54,7 +56,8 @@ class Complaint(Exception):
 
 def _innermost(raw: str) -> _Error:
     try:
-        found: _Error | list[_Error] = msgspec.json.decode(raw, type=_Error | list[_Error])
+        document = shallow(raw.encode())
+        found: _Error | list[_Error] = msgspec.json.decode(document, type=_Error | list[_Error])
     except msgspec.DecodeError:
         return _Error()
     error = next(iter(found), _Error()) if isinstance(found, list) else found

@@ -3,8 +3,11 @@
 from decimal import Decimal
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from errandry.core.conversation import Call, Usage
+
+MAX_TOKENS, MAX_COST = 10**9, Decimal(10**6)
 
 
 class DraftCall(Struct):
@@ -25,6 +28,11 @@ class Draft(Struct):
     finished: bool = False
     cut_off: bool = False
     refused: bool = False
+
+    def bound_the_bill(self) -> None:
+        """A count below zero would lift a budget, and a vast one would not fit in the ledger."""
+        self.usage = Usage(*(min(max(count, 0), MAX_TOKENS) for count in astuple(self.usage)))
+        self.cost = self.cost and min(self.cost, MAX_COST)
 
     def whole_calls(self) -> tuple[Call, ...]:
         # No arguments at all is a call that takes none, unless they were cut off before they began.

@@ -6,6 +6,7 @@ import re
 from errandry.agent.written import OPENERS
 
 _REPLY = re.compile(r'\{\s*"reply"\s*:\s*"')
+_THOUGHTS = re.compile(r"\A\s*(?><think>.*?</think>\s*)*+", re.DOTALL)
 # Whole characters of a JSON string. Half of an escape or of a surrogate pair has to wait.
 _CHARACTERS = re.compile(
     r'(?>[^"\\]|\\["\\/bfnrt]|\\u(?![dD][89a-fA-F])[0-9a-fA-F]{4}'
@@ -35,11 +36,10 @@ class Speech:
         return final[len(said) :] if final.startswith(said) else ""
 
     def _undecided(self) -> str:
-        held = self._held = self._held.lstrip()
+        held = self._held = _THOUGHTS.sub("", self._held)
         if held.startswith("<think>"):
-            _, closed, after = held.partition("</think>")
-            self._held = after if closed else "<think>" + held[7:][-8:]
-            return self._undecided() if closed else ""
+            self._held = "<think>" + held[7:][-8:]
+            return ""
         if self._by_schema and (start := _REPLY.match(held)):
             self._held, self._release = held[start.end() :], self._quoted
         elif any(held.startswith(o) or o.startswith(held) for o in (*self._openers, "<think>")):

@@ -3,11 +3,15 @@
 Servers mislabel their replies and ignore "stream", so the bytes decide and not the content type.
 """
 
+import re
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 import msgspec
 
 DONE = b"[DONE]"
+MAX_DEPTH = 100
+_ALL_BUT_BRACKETS = re.compile(rb'"(?>[^"\\]++|\\.)*+"?|[^][{}"]++', re.DOTALL)
 _OTHER_FIELDS = (b":", b"event:", b"id:", b"retry:")
 _ANY_JSON = msgspec.json.Decoder(msgspec.Raw)
 
@@ -21,7 +25,7 @@ def documents(chunks: Iterable[bytes]) -> Iterator[bytes]:
             continue
         if not line:
             if pending and in_event:
-                yield b"\n".join(pending)
+                yield shallow(b"\n".join(pending))
                 pending = []
             continue
         in_event = line.startswith(b"data:")
@@ -31,7 +35,16 @@ def documents(chunks: Iterable[bytes]) -> Iterator[bytes]:
         elif data:
             pending.append(data)
     if pending:
-        yield b"\n".join(pending)
+        yield shallow(b"\n".join(pending))
+
+
+def shallow(document: bytes) -> bytes:
+    """Raises DecodeError for nesting that could exhaust the stack, now or when it is sent back."""
+    if document.count(b"[") + document.count(b"{") > MAX_DEPTH:
+        steps = (1 if byte in b"[{" else -1 for byte in _ALL_BUT_BRACKETS.sub(b"", document))
+        if max(accumulate(steps), default=0) > MAX_DEPTH:
+            raise msgspec.DecodeError(f"JSON is nested over {MAX_DEPTH} deep")
+    return document
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -51,7 +64,7 @@ def _trimmed(line: bytes) -> bytes:
 
 def _is_whole(data: bytes) -> bool:
     try:
-        _ANY_JSON.decode(data)
+        _ANY_JSON.decode(shallow(data))
     except msgspec.DecodeError:
         return data == DONE
     return True

@@ -123,6 +123,7 @@ def _draft(request: Request, line: Line, hear: Callable[[str], None]) -> Draft:
             raise
     finally:
         _drain(chunks)
+    draft.bound_the_bill()
     return draft
 
 

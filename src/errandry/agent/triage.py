@@ -14,7 +14,7 @@ _OVERFLOW = (
 )
 _STATED_WINDOW = (
     r"(?:context (?:length|window|size) (?:is only|is|of)|context size \(|n_ctx\W+|tokens > "
-    r"|tokens allowed \(|model length of|should be \[1,)\s*(\d[\d,]{2,})"
+    r"|tokens allowed \(|model length of|should be \[1,)\s*(\d[\d,]{2,20})"
 )
 _OBJECTIONS: dict[Feature, str] = {
     "reasoning": r"tools with reasoning_effort",

@@ -7,6 +7,7 @@ from errandry.agent.complaint import Complaint
 from errandry.agent.dialects.openai import functions
 from errandry.agent.draft import Draft, DraftCall
 from errandry.agent.exchange import Content, Exchange, Request
+from errandry.agent.stream import shallow
 from errandry.core.context.fit import Fit
 from errandry.core.conversation import Model, Usage
 
@@ -43,7 +44,7 @@ def show_request(model: Model) -> bytes:
 def fit_to(description: bytes, model: Model, fit: Fit) -> Fit:
     """`fit`, narrowed to what /api/show says of the model."""
     try:
-        shown = msgspec.json.decode(description, type=_Shown)
+        shown = msgspec.json.decode(shallow(description), type=_Shown)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return fit
     info = shown.model_info or {}
