@@ -64,3 +64,10 @@ def test_only_a_whole_destination_counts_as_typed(words, destination, seen):
     trail = Trail()
     trail.hear(words)
     assert trail.of(destination)[0] == seen
+
+
+def test_the_limit_holds_for_a_url_as_it_is_sent():
+    fits = Url.parse("https://a.test/" + "é" * 1300)
+    assert Url.parse(str(fits)) == fits
+    with pytest.raises(InvalidInput, match="once it is escaped"):
+        Url.parse("https://a.test/" + "é" * 1400)

@@ -88,7 +88,8 @@ def serve(handlers: Mapping[str, Handler], channel: socket.socket | None = None)
     with sock.makefile("rb") as incoming, contextlib.suppress(ConnectionError):
         while len(head := incoming.read(HEAD.size)) == HEAD.size:
             number, method, size = read_head(head)
-            payload = incoming.read(size)
+            if len(payload := incoming.read(size)) < size:
+                break  # The host is gone, and half an order is none.
             if line := lines.get(number):
                 line.deliver(method, payload)
             elif number > newest:

@@ -40,12 +40,15 @@ class Url(Struct, frozen=True):
             if parts.port == 0:
                 raise ValueError("0 is not a port")
             target = _plain_path(parts.path) + (f"?{parts.query}" if parts.query else "")
-            return cls(
+            url = cls(
                 parts.scheme,
                 _plain_host(parts.hostname or ""),
                 parts.port or _DEFAULT_PORTS[parts.scheme],
                 quote(target, safe="%/?:@!$&'()*+,;=[]~|^{}"),
             )
+            if len(str(url)) > MAX_URL_CHARS:  # Or it could not be read again from its own text.
+                raise ValueError(f"it is longer than {MAX_URL_CHARS} characters once it is escaped")
+            return url
         except ValueError as error:
             raise InvalidInput(f"Cannot use the URL {text[:200]!r}: {error}.") from None
 

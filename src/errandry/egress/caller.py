@@ -172,8 +172,11 @@ class Caller:
         self._writer.write(self._http.send(event) or b"")
 
     async def _next(self) -> object:
-        while (event := self._http.next_event()) is h11.NEED_DATA:
-            self._http.receive_data(await self._reader.read(1 << 16))
+        try:
+            while (event := self._http.next_event()) is h11.NEED_DATA:
+                self._http.receive_data(await self._reader.read(1 << 16))
+        except h11.RemoteProtocolError as error:
+            raise InvalidInput(f"The request is not valid HTTP: {str(error)[:200]}.") from None
         return event
 
 
