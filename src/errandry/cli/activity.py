@@ -76,6 +76,7 @@ def _remarks(entry: s.TimelineEntry) -> list[str]:
     remarks = []
     if (ruling := entry.decision) and (ruling.by, ruling.verdict) != ("rule", "allowed"):
         remarks.append(ruling.words)
+        remarks += ruling.why_asked.splitlines()[1:]  # what the screens had found
     if entry.outcome in ("failed", "unknown") and entry.result:
         remarks.append(entry.result)
     if left := entry.left:
