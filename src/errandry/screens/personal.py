@@ -23,8 +23,9 @@ _DATE = (
 )
 _WAYS = "Street|St|Avenue|Ave|Road|Rd|Lane|Ln|Boulevard|Blvd|Drive|Terrace|Crescent|Court|Place|Way"
 _ERRANDS = (
-    r"\b(?:buy|(?<!in )order|book|reserve|deliver|ship|register|sign (?:me )?up|apply|check ?out|fill"
-    r"|kauf|bestell|achet|commande[rz]?\b|compr[ae]r?\b)|купи|закажи|забронируй|购买|预订"
+    r"\b(?:buy|(?<!in )order|book|reserve|deliver|ship|register|sign (?:me )?up|apply"
+    r"|check ?out|fill|kauf|bestell|achet|commande[rz]?\b|compr[ae]r?\b)"
+    r"|купи|закажи|забронируй|购买|预订"
 )
 _CONTACT = r"contact (?:details|info)|my details|signature|vcard"
 
