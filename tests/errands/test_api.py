@@ -52,6 +52,15 @@ def test_the_document_is_valid_and_every_route_in_it_needs_the_token(owner):
         assert owner.request("GET", path, headers={"authorization": ""}).status == 200
 
 
+def test_a_wrong_method_and_an_endless_value_get_short_errors_as_json(owner):
+    with owner.request("PUT", "/api/tasks") as reply:
+        assert (reply.status, reply.headers["allow"]) == (405, "GET, POST")
+        assert json.load(reply) == {"error": "This route takes only GET or POST."}
+    with pytest.raises(ApiError, match=r"^'9+…9+' has no port. Write HOST:PORT") as refusal:
+        owner.api("POST", "/network", {"address": "9" * 100_000})
+    assert len(str(refusal.value)) == 4000
+
+
 def test_the_home_and_the_token_are_the_owners_alone(owner):
     assert owner.home.stat().st_mode & 0o777 == 0o700
     assert (owner.home / "token").stat().st_mode & 0o777 == 0o600

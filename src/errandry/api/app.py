@@ -21,11 +21,19 @@ class _Route(BaseRoute):
         self._start, self._answer = path.partition("{")[0], answer
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        could_fit = scope["path"].startswith(self._start)
-        return self._compiled.matches(scope) if could_fit else (Match.NONE, {})
+        """A wrong method is no match, since Starlette would answer that in plain text."""
+        match, found = self._match(scope)
+        return (match, found) if match is Match.FULL else (Match.NONE, {})
+
+    def has_path(self, scope: Scope) -> bool:
+        return self._match(scope)[0] is not Match.NONE
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._compiled.handle(scope, receive, send)
+
+    def _match(self, scope: Scope) -> tuple[Match, Scope]:
+        could_fit = scope["path"].startswith(self._start)
+        return self._compiled.matches(scope) if could_fit else (Match.NONE, {})
 
     @functools.cached_property
     def _compiled(self) -> Route:
@@ -53,7 +61,11 @@ def create_api(operations: Operations) -> ASGIApp:
         return json_reply({"status": "not ready", "failing": names, "error": error}, 503)
 
     async def missing(scope: Scope, receive: Receive, send: Send) -> None:
-        await problem("No such route. See /openapi.json.", 404)(scope, receive, send)
+        reply = problem("No such route. See /openapi.json.", 404)
+        if methods := sorted({m for one in table if one.has_path(scope) for m in one.methods}):
+            reply = problem(f"This route takes only {' or '.join(methods)}.", 405)
+            reply.headers["allow"] = ", ".join(methods)
+        await reply(scope, receive, send)
 
     others: list[tuple[str, str, Callable[..., Any]]] = [
         ("GET", "/health/live", live),
@@ -61,7 +73,7 @@ def create_api(operations: Operations) -> ASGIApp:
         ("GET", "/openapi.json", openapi),
         ("GET", "/api/openapi.json", openapi),
     ]
-    table = []
+    table: list[_Route] = []
     for method, path, work in routes + others:
         answer = rations.guarding(method, path, endpoint(work)) if rations else endpoint(work)
         table.append(_Route(method, path, answer))

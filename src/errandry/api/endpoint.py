@@ -19,6 +19,7 @@ from errandry.core.errors import Conflict, ErrandryError, Full, InvalidInput, No
 from errandry.ledger.store import StorageError
 
 MAX_JSON_BYTES = 2 << 20
+MAX_PROBLEM_CHARS = 4000
 _STATUS: dict[type, int] = {InvalidInput: 400, NotFound: 404, Conflict: 409, Full: 507}
 _TELL_THE_OPERATOR = (
     "The host could not do it. This home is hosted: if that lasts, tell its operator."
@@ -50,6 +51,10 @@ def json_reply(value: object, status: int = 200) -> Response:
 
 
 def problem(message: str, status: int) -> Response:
+    """A message may quote a value of any length. Its start and its end have the cause and fix."""
+    if len(message) > MAX_PROBLEM_CHARS:
+        half = MAX_PROBLEM_CHARS // 2
+        message = f"{message[: half - 1]}…{message[-half:]}"
     return json_reply(s.Problem(message), status)
 
 
