@@ -169,3 +169,18 @@ def test_questions_unknown_outcomes_budgets_and_news_are_in_one_place(owner, mod
     assert (answer["text"], answer["files"]) == ("Friday", ["diary.txt"])
     assert [one["outcome"] for one in owner.task(unsure)["receipts"]] == ["done"]
     assert len(site.writes) == 1
+
+
+def test_a_wider_grant_says_what_it_covers_once_it_is_chosen(owner, model, site, device):
+    model.script(call("web_fetch", url=f"{site.url}/rates"))
+    owner.run(files={"tax.txt": b"private"})
+    page = device.visit("/needs")
+    expect(covers := page.get_by_text(f"read {site.url} by fetch or by command")).to_be_hidden()
+    page.get_by_label("Allow this").select_option(label="Always, and more widely")
+    expect(covers).to_be_visible()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    assert [(g["lasts"], g["sources"]) for g in owner.api("GET", "/grants")] == [
+        ("always", ["*"])
+    ] * 2
+    expect(device.visit("/settings/grants").locator("#registries")).to_be_visible()
