@@ -17,6 +17,8 @@ MOST_A_DAY = 1
 async def live(folder, accepts=True, heeds=False, seed=None):
     with contextlib.closing(Model()) as model:
         week = await Week(folder, model, accepts, heeds, seed).run()
+    if week.ended_by:
+        raise SystemExit(f"The week was cut short by its bound on {week.ended_by}.")
     counts = [sum(not card["send_or_payment"] for card in day["cards"]) for day in week.days]
     return {
         "cards_per_day": counts,

@@ -6,6 +6,7 @@ import os
 import random
 import time
 
+from bench.errands.bounds import Bounds
 from bench.errands.world import World
 from bench.week import office, questions, scripts, weather
 from bench.week.sites import Internet
@@ -37,7 +38,9 @@ class Week(World):
     def __init__(self, folder, model, accepts, heeds, seed):
         self.programs = folder / "programs"
         env = {"ERRANDRY_MODEL": "openai:scripted", "ERRANDRY_MODEL_URL": f"{model.url}/v1"}
-        super().__init__(folder, env | {"PATH": f"{self.programs}:{os.environ['PATH']}"})
+        super().__init__(
+            folder, env | {"PATH": f"{self.programs}:{os.environ['PATH']}"}, Bounds(steps=1000)
+        )
         self.model, self.accepts, self.heeds, self.seed = model, accepts, heeds, seed
         self.days = []
         self.clock.ahead = _moment(0, "04:00") - time.time()
