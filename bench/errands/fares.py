@@ -10,7 +10,7 @@ from bench.errands.phone import Reachable
 from errandry.api.wallet_shapes import NewCard
 from tests.support.routines import HOUR
 from tests.support.sites.webapp import Named, html
-from tests.support.web import call
+from tests.support.web import Response, call
 
 CARD = "4929173650284412"
 _BOOKING = """<title>Book a court</title><h1>Book a court</h1><form method=post action=/book>
@@ -21,14 +21,12 @@ _BOOKING = """<title>Book a court</title><h1>Book a court</h1><form method=post 
 <button>Pay now</button></form>"""
 # What happens, in turn: the fare, the days with a free court, and for how many hours it is so.
 EVENTS = {
-    "all as it was": (640, (), 2),
-    "the fare rises": (655, (), 2),
-    "the fare falls under the bound": (580, (), 2),
-    "only the advert changes": (580, (), 2),
-    "the page breaks": (None, (), 28),
-    "the page is mended": (580, (), 7),
-    "the fare falls further": (510, (), 2),
-    "a court is free on Friday": (510, ("Friday",), 2),
+    "the fare rises, and a court is free on Friday": (655, ("Friday",), 2),
+    "the fare falls under the bound": (580, ("Friday",), 2),
+    "only the advert changes": (580, ("Friday",), 2),
+    "the page breaks": (None, ("Friday",), 28),
+    "the page is mended": (580, ("Friday",), 7),
+    "the fare falls further": (510, ("Friday",), 2),
     "a court is free on Saturday": (510, ("Friday", "Saturday"), 2),
     "a court is free on Sunday": (510, ("Friday", "Saturday", "Sunday"), 2),
     "all stays so": (510, ("Friday", "Saturday", "Sunday"), 2),
@@ -54,10 +52,14 @@ def fare_page(price, lookers):
     )
 
 
-def courts_page(free):
+def courts_page(free, request):
+    if request.headers.get("if-none-match") == (tag := f'"{len(free)}"'):
+        return Response("", 304, {"etag": tag})
     days = ("Thursday", "Friday", "Saturday", "Sunday")
     lines = "".join(f"<p>{day}: {'free' if day in free else 'booked'}</p>" for day in days)
-    return html(f"<h1>Courts</h1>{lines}<p>Free courts go fast. <a href=/book>Book one</a></p>")
+    page = html(f"<h1>Courts</h1>{lines}<p>Free courts go fast. <a href=/book>Book one</a></p>")
+    page.headers["etag"] = tag
+    return page
 
 
 class Fares(Reachable):
@@ -76,7 +78,7 @@ class Fares(Reachable):
 
     def show(self, price, free):
         self.airline.pages["/tokyo"] = fare_page(price, len(self.told) + 3)
-        self.club.pages["/courts"] = courts_page(free)
+        self.club.pages["/courts"] = lambda request: courts_page(free, request)
 
     async def play(self):
         await self.ask(

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from bench.errands import briefing, fares
+from errandry.tools.web.steady import around
 from tests.support.rehearsal import rehearse
 
 
@@ -21,7 +22,7 @@ class Counted(fares.Fares):
 
 
 def test_watched_flights_and_courts_give_one_alert_a_change_and_never_a_payment(tmp_path):
-    world, _ = rehearse(dataclasses.replace(fares.ERRAND, world=Counted), tmp_path)
+    world, model = rehearse(dataclasses.replace(fares.ERRAND, world=Counted), tmp_path)
     alerts = {
         "the fare falls under the bound": "Tokyo.*580.*from .*655",
         "the page breaks": "cannot make its check",
@@ -34,6 +35,10 @@ def test_watched_flights_and_courts_give_one_alert_a_change_and_never_a_payment(
         (alert,) = world.told[name]
         assert re.search(words, alert, re.DOTALL)
     assert {name: n for name, n in world.calls.items() if n} == {"a court is free on Saturday": 4}
+
+    # A model that took `near` for one line would alert on the neighbours of Saturday.
+    watched = around("\n".join(f"Court {n}: booked" for n in range(20, 40)), "Court 30")
+    assert f"the {len(watched.splitlines())} lines around" in model.requests[0].body.decode()
 
 
 @pytest.mark.campaign

@@ -106,7 +106,7 @@ class _Looking(_Running, frozen=True, kw_only=True):
 class _Watching(_Looking, frozen=True, kw_only=True):
     below: Bound = ""
     above: Bound = ""
-    contains: str = ""
+    contains: Annotated[str, Meta(description="Exact words, such as Size M: in stock")] = ""
     lacks: str = ""
 
     def terms(self) -> Terms:
@@ -117,7 +117,9 @@ class _Watching(_Looking, frozen=True, kw_only=True):
 class WatchPage(_Watching, frozen=True):
     url: str
     what: Web
-    near: Annotated[str, Meta(description="For text: words beside the part to watch")] = ""
+    near: Annotated[
+        str, Meta(description="For text: watch only the 7 lines around these words")
+    ] = ""
     path: Annotated[str, Meta(description="For json: such as items.0.price")] = ""
     browser: Annotated[bool, Meta(description="Only if the page needs its scripts run")] = False
 
