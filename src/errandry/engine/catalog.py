@@ -130,9 +130,7 @@ class Catalog:
         for tool in tools:
             if self.tools.setdefault(tool.name, tool) is not tool:
                 raise ErrandryError(f"Two tools are named {tool.name}. Rename one.")
-        # Those that any task may be told of. Even the name of an extension's is foreign text.
-        ours = (tool for tool in self.tools.values() if not isinstance(tool.work, InExtension))
-        self.findable = [tool for tool in ours if not tool.unlisted]
+        self.findable = _findable(self.tools.values())
 
     def exchange(self, old: Iterable[str], new: Iterable[Tool[Any]]) -> None:
         """An extension's tools come and go. Their names have a `__`, which no other's has."""
@@ -140,6 +138,7 @@ class Catalog:
             del self.tools[name]
             self._offers.pop(name, None)
         self.tools.update((tool.name, tool) for tool in new)
+        self.findable = _findable(self.tools.values())
 
     def offers(
         self, found: tuple[str, ...], only: tuple[str, ...] = (), labels: Labels = CLEAN
@@ -274,6 +273,11 @@ class Catalog:
             schema = schema_of(tool.args, without=_owners_only(tool))
             self._offers[name] = Offer(name, tool.description, schema)
         return self._offers[name]
+
+
+def _findable(tools: Iterable[Tool[Any]]) -> list[Tool[Any]]:
+    """Those that any task may be told of. Even the name of an extension's is foreign text."""
+    return [tool for tool in tools if not (tool.unlisted or isinstance(tool.work, InExtension))]
 
 
 def _wording(tool: Tool[Any]) -> Labels:
