@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import errandry.tools
-from errandry.api.accounts import Accounts
+from errandry.api.accounts.operations import Accounts
 from errandry.api.activity.operations import Activity
 from errandry.api.agent_hooks import AgentHooks
 from errandry.api.artifacts.operations import Artifacts
@@ -37,7 +37,7 @@ from errandry.api.overview import Overview
 from errandry.api.reading import Reading
 from errandry.api.registries import Registries
 from errandry.api.routes import Operations
-from errandry.api.routines.hooks import Hooks
+from errandry.api.routines.hooks import Webhooks
 from errandry.api.routines.operations import RoutineOperations
 from errandry.api.schedules import Schedules
 from errandry.api.setup import Setup
@@ -299,7 +299,7 @@ async def open_host(
             reading=Reading(ledger, sandbox, shelf, home.uploads),
             schedules=Schedules(ledger, sandbox),
             routines=RoutineOperations(ledger, sandbox, catalog, routines, rounds, keeper),
-            hooks=Hooks(ledger, vault, catalog, routines, rounds),
+            webhooks=Webhooks(ledger, vault, catalog, routines, rounds),
             goals=Goals(ledger, sandbox, catalog, routines, rounds),
             suggestions=Suggestions(ledger, routines, tasks),
             notices=Notices(ledger),
@@ -320,7 +320,7 @@ async def open_host(
             logins=LoginOperations(ledger, logins),
             browser=BrowserOperations(ledger, Takeover(ledger, catalog, sessions), tasks, feed),
             pruning=Pruning(ledger, retention, forgetting),
-            channel_routes=hub.routes(),
+            more_routes=hub.routes(),
         )
         stack.enter_context(ledger.listening(folders.spread))
         stack.enter_context(ledger.listening(subtasks.hear))
@@ -331,7 +331,7 @@ async def open_host(
         stack.enter_context(ledger.observing(memories.observe))
         stack.enter_context(ledger.observing(briefing.observe))
         premises.prepare(outbound, recovery, budgets)
-        await stack.enter_async_context(operations.hooks.running())
+        await stack.enter_async_context(operations.webhooks.running())
         await stack.enter_async_context(operations.activity.running())
         await stack.enter_async_context(recall.running())
         await stack.enter_async_context(forgetting.running())

@@ -323,12 +323,12 @@ def test_a_webhook_s_repeats_and_rate_are_remembered_by_the_next_host(alone):
         body = str(number).encode()
         signature = hmac.new(hook.secret.encode(), body, "sha256").hexdigest()
         headers = {"x-hub-signature-256": f"sha256={signature}"}
-        return await host.operations.hooks.receive(hook.id, headers, content())
+        return await host.operations.webhooks.receive(hook.id, headers, content())
 
     async def main():
         shifts = Shifts(alone.env)
         async with shifts.open() as host:
-            hook = await host.operations.hooks.add(NewHook())
+            hook = await host.operations.webhooks.add(NewHook())
             for number in range(MAX_IN_A_MINUTE):
                 await deliver(host, hook, number)
         async with shifts.open() as host:

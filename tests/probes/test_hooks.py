@@ -99,16 +99,16 @@ def test_a_hook_keeps_to_its_rate_and_its_secret_can_be_renewed_and_ends_with_it
                 headers = standard(secret, name.encode(), ascii(name), clock())
                 try:
                     return (
-                        await host.operations.hooks.receive(hook.id, headers, content())
+                        await host.operations.webhooks.receive(hook.id, headers, content())
                     ).outcome
                 except hooks.Refused as refusal:
                     return refusal.status
 
-            hook = await host.operations.hooks.add(NewHook(title="Doorbell"))
+            hook = await host.operations.webhooks.add(NewHook(title="Doorbell"))
             outcomes = [await post(hook.secret, str(n)) for n in range(hooks.MAX_IN_A_MINUTE + 1)]
             assert outcomes == ["taken"] * hooks.MAX_IN_A_MINUTE + [429]
             clock.ahead += 60
-            renewed = await host.operations.hooks.renew(hook.id)
+            renewed = await host.operations.webhooks.renew(hook.id)
             tries = ((hook, "late"), (renewed, "late"), (renewed, "0"))
             assert [await post(one.secret, name) for one, name in tries] == [401, "taken", "repeat"]
             assert await post(renewed.secret, "é\x1b\u200b\U000e0041 " + "x" * 2000) == "taken"
@@ -117,7 +117,7 @@ def test_a_hook_keeps_to_its_rate_and_its_secret_can_be_renewed_and_ends_with_it
             host.ledger.arrange(r.Ended(hook.id))
             assert await post(renewed.secret, "over") == 401
             with pytest.raises(NotFound):
-                await host.operations.hooks.renew(hook.id)
+                await host.operations.webhooks.renew(hook.id)
         assert list(alone.home.rglob("*.secret")) == []
 
     asyncio.run(main())

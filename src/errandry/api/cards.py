@@ -1,5 +1,8 @@
 """Answering cards. These operations are the only source of an approval."""
 
+from collections.abc import Callable
+from typing import Any
+
 from errandry.api import shapes as s
 from errandry.api.grants import end_of
 from errandry.api.views import card_views
@@ -19,6 +22,14 @@ from errandry.ledger.ledger import Ledger
 class Cards:
     def __init__(self, ledger: Ledger, catalog: Catalog, editing: Editing) -> None:
         self._ledger, self._catalog, self._editing = ledger, catalog, editing
+
+    def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
+        return [
+            ("GET", "/api/approvals", self.open),
+            ("POST", "/api/approvals/{card}/approve", self.approve),
+            ("POST", "/api/approvals/{card}/deny", self.deny),
+            ("POST", "/api/approvals/{card}/edit", self.edit),
+        ]
 
     def open(self) -> list[s.CardView]:
         """List the cards that wait for an answer, oldest first."""

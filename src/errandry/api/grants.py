@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable
+from typing import Any
 
 from errandry.api import shapes as s
 from errandry.core import arrangements as a
@@ -23,6 +24,13 @@ from errandry.ledger.ledger import Ledger
 class Grants:
     def __init__(self, ledger: Ledger, catalog: Catalog) -> None:
         self._ledger, self._catalog = ledger, catalog
+
+    def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
+        return [
+            ("GET", "/api/grants", self.all),
+            ("POST", "/api/grants", self.add),
+            ("DELETE", "/api/grants/{grant}", self.revoke),
+        ]
 
     def all(self) -> list[s.GrantView]:
         """List the grants in force."""

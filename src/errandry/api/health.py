@@ -69,6 +69,9 @@ class Health:
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [
+            ("GET", "/api/status", self.status),
+            ("POST", "/api/prepare", self.prepare_model),
+            ("GET", "/api/doctor", self.doctor),
             ("GET", "/api/monitor", self.show_monitor),
             ("PUT", "/api/monitor", self.set_monitor),
             ("DELETE", "/api/monitor", self.remove_monitor),

@@ -17,9 +17,9 @@ from errandry.core.http import HttpRequest, Url
 from errandry.core.standing import Standing
 from errandry.core.tool import Effect
 from errandry.egress.outbound import Outbound
+from errandry.engine.gate import REQUEST_TOOL
 
 _URL = r"https?://[^\s\"'<>#)]+"
-_TOOL = "web_request"
 _PAGE_BYTES, _PAGE_SECONDS, _TOOL_SECONDS = 1 << 16, 10, 20
 
 
@@ -41,14 +41,16 @@ class Registries:
         if not (sites := await self._origins()):
             raise NotFound("Neither pip nor npm was found, so there is nothing to allow.")
         held = {one.destination: one for one in self.granted()}
-        new = (s.NewGrant(_TOOL, site, Lasts.ALWAYS, sources=[ANY_SOURCE]) for site in sites)
+        new = (s.NewGrant(REQUEST_TOOL, site, Lasts.ALWAYS, sources=[ANY_SOURCE]) for site in sites)
         return [held.get(one.destination) or self._grants.add(one) for one in new]
 
     def granted(self) -> list[s.GrantView]:
         """The grants that are as wide as these, but not a card's wider ones."""
-        wide = (_TOOL, Effect.VISIT, Lasts.ALWAYS, [ANY_SOURCE])
+        wide = (REQUEST_TOOL, Effect.VISIT, Lasts.ALWAYS, [ANY_SOURCE])
         readers = self._grants.that(lambda grant: grant.scope.tool in READERS)
-        sites = {x.destination for x in readers if x.tool != _TOOL and x.sources == [ANY_SOURCE]}
+        sites = {
+            x.destination for x in readers if x.tool != REQUEST_TOOL and x.sources == [ANY_SOURCE]
+        }
         its = (x for x in readers if x.destination not in sites)
         return [x for x in its if (x.tool, x.effect, x.lasts, x.sources) == wide]
 

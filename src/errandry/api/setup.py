@@ -4,15 +4,16 @@ import asyncio
 import os
 import re
 import secrets
-import stat
 import zoneinfo
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from errandry.api import shapes as s
 from errandry.api.faults import reason
+from errandry.api.lending import check_apart, check_contents
 from errandry.api.setting_words import stored_form
 from errandry.core import arrangements as a
 from errandry.core.errors import Conflict, InvalidInput, NotFound
@@ -29,9 +30,7 @@ from errandry.inference.providers import route
 from errandry.ledger.ledger import Ledger
 from errandry.vault.client import Vault
 
-MAX_SHARED_FILES = 1_000_000
 SHORTEST_SECRET = 8
-SYSTEM = [Path(path) for path in ("/proc", "/sys", "/dev", "/run", "/etc")]
 
 
 class Setup:
@@ -42,6 +41,24 @@ class Setup:
     ) -> None:
         self._ledger, self._standing, self._vault = ledger, ledger.standing, vault
         self._outbound, self._forbidden = outbound, forbidden
+
+    def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
+        return [
+            ("GET", "/api/network", self.addresses),
+            ("POST", "/api/network", self.allow),
+            ("DELETE", "/api/network/{address}", self.disallow),
+            ("GET", "/api/shares", self.shares),
+            ("POST", "/api/shares", self.share),
+            ("DELETE", "/api/shares/{name}", self.unshare),
+            ("GET", "/api/secrets", self.secrets),
+            ("PUT", "/api/secrets/{name}", self.store_secret),
+            ("DELETE", "/api/secrets/{name}", self.remove_secret),
+            ("PUT", "/api/vault/passphrase", self.protect),
+            ("GET", "/api/settings", self.settings),
+            ("PATCH", "/api/settings", self.change),
+            ("PUT", "/api/settings/{key}", self.set),
+            ("DELETE", "/api/settings/{key}", self.unset),
+        ]
 
     @property
     def hosted(self) -> bool:
@@ -98,9 +115,7 @@ class Setup:
             raise InvalidInput(f"{body.path!r} is not the full path of a folder.")
         path = Path(typed).resolve()
         name = body.name or re.sub(r"[^\w.-]+", "-", path.name).strip(".-")
-        for other in (*self._forbidden, *SYSTEM):
-            if path.is_relative_to(other) or other.is_relative_to(path):
-                raise InvalidInput(f"{path} overlaps {other}. Share a folder that lies apart.")
+        check_apart(path, self._forbidden)
         if not NAME.fullmatch(name):
             raise InvalidInput(f"{name!r} cannot name a share. Use letters, digits and dashes.")
         await asyncio.to_thread(check_contents, path)
@@ -185,14 +200,14 @@ def _with(settings: Settings, key: str, value: str | None) -> tuple[Settings, a.
     if key not in Settings.__struct_fields__:
         known = ", ".join(Settings.__struct_fields__)
         raise NotFound(f"There is no setting {key[:80]!r}. The settings are: {known}.")
-    refusal = f"{key} cannot be {str(value)[:80]!r}"
+    refused = f"{key} cannot be {str(value)[:80]!r}"
     try:
         value = None if value is None else stored_form(key, value)
         new = changed(settings, key, value)
     except InvalidInput as error:
-        raise InvalidInput(f"{refusal}. {error}") from None
+        raise InvalidInput(f"{refused}. {error}") from None
     except msgspec.ValidationError as error:
-        raise InvalidInput(f"{refusal}: {reason(str(error), 'it')}.") from None
+        raise InvalidInput(f"{refused}: {reason(str(error), 'it')}.") from None
     if value and key == "zone" and value not in zoneinfo.available_timezones():
         raise InvalidInput(f"{value!r} is not a time zone. Write it like Europe/Berlin.")
     if value and key.endswith("model"):
@@ -216,18 +231,3 @@ def _endpoint(text: str) -> Url:
     if "://" not in text and not re.search(r"[^:]:\d+$", text.strip()):
         raise InvalidInput(f"{text!r} has no port. Write HOST:PORT, such as 192.168.1.20:8080.")
     return Url.parse(text if "://" in text else f"http://{text.strip()}")
-
-
-def check_contents(root: Path) -> None:
-    """A socket or a pipe would let a cell talk to a program outside, even on a read-only mount."""
-    count = 0
-    for folder, _, names in os.walk(root):
-        if (count := count + len(names) + 1) > MAX_SHARED_FILES:
-            raise InvalidInput(f"{root} holds over {MAX_SHARED_FILES:,} files. Share a part of it.")
-        for path in (os.path.join(folder, name) for name in names):
-            try:
-                mode = os.lstat(path).st_mode
-            except OSError:
-                continue
-            if stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode):
-                raise InvalidInput(f"{path!r} is a socket or a pipe. Share a folder without one.")

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -50,6 +50,23 @@ class Tasks:
         self._ledger, self._catalog, self._folders = ledger, catalog, folders
         self._driver, self._uploads, self._prepare = driver, Uploads(uploads), prepare
         self._disk = disk
+
+    def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
+        return [
+            ("POST", "/api/uploads", self.upload),
+            ("GET", "/api/tasks", self.all),
+            ("POST", "/api/tasks", self.start),
+            ("GET", "/api/tasks/{task}", self.show),
+            ("GET", "/api/tasks/{task}/log", self.log),
+            ("GET", "/api/tasks/{task}/messages", self.said),
+            ("POST", "/api/tasks/{task}/messages", self.say),
+            ("POST", "/api/tasks/{task}/cancel", self.cancel),
+            ("POST", "/api/tasks/{task}/resume", self.resume),
+            ("POST", "/api/tasks/{task}/undo", self.undo_all),
+            ("POST", "/api/tasks/{task}/wake", self.wake),
+            ("POST", "/api/operations/{op}/resolve", self.resolve),
+            ("POST", "/api/operations/{op}/undo", self.undo),
+        ]
 
     async def upload(self, name: str, content: AsyncIterator[bytes]) -> s.Upload:
         """Upload a file, to attach to a task within a day."""

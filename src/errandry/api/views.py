@@ -142,12 +142,17 @@ def _sum(first: s.Spent, second: s.Spent) -> s.Spent:
     return s.Spent(*sums)
 
 
-def _receipts(task: Task, transcript: Transcript, catalog: Catalog) -> list[s.Receipt]:
+def undos_of(task: Task) -> defaultdict[str, list[Operation]]:
+    """The owner's tries to take an operation back, by its id."""
     undos = defaultdict[str, list[Operation]](list)
     for op in (op for op in task.receipts.values() if op.by == "owner"):
         undos[op.parent].append(op)
-    own = (op for op in task.receipts.values() if op.by != "owner")
-    return [_receipt(op, undos.get(op.id, []), transcript, catalog) for op in own]
+    return undos
+
+
+def _receipts(task: Task, transcript: Transcript, catalog: Catalog) -> list[s.Receipt]:
+    own, undos = (op for op in task.receipts.values() if op.by != "owner"), undos_of(task)
+    return [_receipt(op, undos[op.id], transcript, catalog) for op in own]
 
 
 def _receipt(

@@ -49,8 +49,8 @@ def invite(cluster: Cluster, owner: Owner, days: float = LINK_DAYS) -> Invitatio
 
 def hosted_app(host: Host, home: Home, origin: str) -> ASGIApp:
     """Most shifts get no request, and never build their routes. A new token holds at once."""
-    routes = host.operations.channel_routes + Records(home, host.ledger.store.database).routes()
-    operations = dataclasses.replace(host.operations, channel_routes=routes)
+    routes = host.operations.more_routes + Records(home, host.ledger.store.database).routes()
+    operations = dataclasses.replace(host.operations, more_routes=routes)
 
     @functools.lru_cache(1)
     def app(token: str) -> ASGIApp:

@@ -3,12 +3,10 @@
 import datetime as dt
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
-from errandry.api.views import outcome_of
+from errandry.api.views import outcome_of, undos_of
 from errandry.core import events as e
-from errandry.core.operation import Operation
 from errandry.core.quoting import CONTROLS
 from errandry.core.transcript import FORGOTTEN
 from errandry.ledger.ledger import Ledger
@@ -61,9 +59,7 @@ def receipts(ledger: Ledger, task_id: str, zone: dt.tzinfo) -> Iterator[list[str
     for _, at, event in ledger.entries(task_id) if task.receipts else ():
         if isinstance(event, e.Proposed | e.OpEvent) and event.op in task.receipts:
             times[event.op] = at
-    undos = defaultdict[str, list[Operation]](list)
-    for op in (op for op in task.receipts.values() if op.by == "owner"):
-        undos[op.parent].append(op)
+    undos = undos_of(task)
     for op in task.receipts.values():
         yield [
             dt.datetime.fromtimestamp(times[op.id], zone).isoformat(timespec="seconds"),

@@ -13,7 +13,7 @@ from errandry.ledger.ledger import Ledger
 
 class Pruning:
     def __init__(self, ledger: Ledger, retention: Retention, forgetting: Forgetting) -> None:
-        self._ledger, self.retention, self._forgetting = ledger, retention, forgetting
+        self._ledger, self._retention, self._forgetting = ledger, retention, forgetting
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [("POST", "/api/prune", self.prune)]
@@ -25,7 +25,7 @@ class Pruning:
                 "keep_days is off, so say how old: `errandry prune --older-than 1y`."
             )
         before = moment(self._ledger.now() - days * DAY)
-        done = await self.retention.prune(days, body.dry_run)
+        done = await self._retention.prune(days, body.dry_run)
         if body.compact and not body.dry_run:
             await self._forgetting.compact()
         return s.Pruned(before, done.tasks, done.notices, done.size, dict(done.kept), body.dry_run)

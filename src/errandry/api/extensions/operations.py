@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from errandry.api.extensions import shapes as s
 from errandry.api.extensions.views import view_of
-from errandry.api.setup import SYSTEM, check_contents
+from errandry.api.lending import check_apart, check_contents
 from errandry.core.errors import Conflict, InvalidInput, ToolError
 from errandry.core.extensions.extension import PRESENT, Added, Classed, Extension, Switched, Terms
 from errandry.core.extensions.server import Server
@@ -161,9 +161,7 @@ class Extensions:
             raise InvalidInput(f"{path} is not a folder.")
         if path.resolve() != path:
             raise InvalidInput(f"{path} leads through a link. Name it as {path.resolve()}.")
-        for other in (self._home, *SYSTEM, *_CELLS_OWN):
-            if path.is_relative_to(other) or other.is_relative_to(path):
-                raise InvalidInput(f"{path} overlaps {other}. Give a folder that lies apart.")
+        check_apart(path, [self._home, *_CELLS_OWN])
         if path == Path("/tmp"):
             raise InvalidInput("A cell has a /tmp of its own. Give a folder inside it.")
         check_contents(path)

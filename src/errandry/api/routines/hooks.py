@@ -48,7 +48,7 @@ class _Taken:
     times: deque[float] = field(default_factory=lambda: deque(maxlen=MAX_IN_A_MINUTE))
 
 
-class Hooks:
+class Webhooks:
     def __init__(
         self, ledger: Ledger, vault: Vault, catalog: Catalog, routines: Routines, rounds: Rounds
     ) -> None:
