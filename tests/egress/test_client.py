@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import socket
 
 import pytest
 
@@ -45,6 +46,12 @@ def test_a_public_name_that_resolves_inward_is_refused(servers):
     with pytest.raises(Refused, match="private or local"):
         asyncio.run(send(Dialer({}, answers(["127.0.0.1"])), f"http://a.example:{site.port}/"))
     assert site.requests == []
+
+
+def test_a_failed_lookup_is_told_in_words_and_without_its_number():
+    dialer = Dialer({}, answers(socket.gaierror(socket.EAI_AGAIN, "The resolver is away")))
+    with pytest.raises(NotSent, match=r"^Cannot reach a\.example: The resolver is away\.$"):
+        asyncio.run(send(dialer, "http://a.example/"))
 
 
 def test_never_sent_and_may_have_arrived_are_told_apart(servers):

@@ -76,7 +76,7 @@ class Dialer:
         except ConnectionRefusedError:
             problem = "the connection was refused, so it may not be running"
         except (OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError) as error:
-            problem = str(error) or "the connection broke"
+            problem = getattr(error, "strerror", None) or str(error) or "the connection broke"
         raise NotSent(f"Cannot reach {url.authority}: {problem}.")
 
     async def _dial(self, url: Url, guard: Guard, loopback_only: bool, tunnel: bool) -> Wire:
