@@ -12,8 +12,14 @@ from apprise.conversion import convert_between
 
 from errandry.channels.apprise_cell import inert, room_of, service_at
 from errandry.channels.apprise_door import MAX_REQUESTS, Door, trouble_with
-from errandry.channels.line import Outgoing, Rejected, Unauthorised, Unreachable
-from errandry.channels.ntfy import HELLO, WHERE_TO_ANSWER
+from errandry.channels.line import (
+    HELLO,
+    WHERE_TO_ANSWER,
+    Outgoing,
+    Rejected,
+    Unauthorised,
+    Unreachable,
+)
 from errandry.channels.shapes import NewChannel
 from errandry.channels.splitting import split
 from errandry.core.errors import ErrandryError, InvalidInput

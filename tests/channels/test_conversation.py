@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from errandry.api import shapes as s
 from errandry.channels.card_text import card_text
-from errandry.channels.commands import HELP, NO_APPROVAL, command_in
+from errandry.channels.commands import HELP, NO_APPROVAL, command_in, next_step
 from errandry.channels.conversation import NO_WORDS, VOICE_NOTE
 from errandry.core.notices.notice import Queued, Words
 from errandry.engine.pausing import PAUSED
@@ -201,6 +201,11 @@ def test_only_the_owners_first_tap_answers_a_card(alone, model, telegram, server
             assert "Approved." in await phone.answers()
             (receipt,) = (one for one in phone.tasks[1].receipts if one.outcome == "unknown")
             assert f"/resolve {receipt.op} happened" in (await phone.say("/status"))[0]
+            undoing = replace(receipt, outcome="done", unsettled="t.9")
+            assert next_step(replace(phone.tasks[1], receipts=[undoing])) == (
+                f"It is unknown whether the undo of “{receipt.summary}” happened. Check, then"
+                " send: /resolve t.9 happened, or not-happened"
+            )
             assert f"Noted: “{receipt.summary}” happened." in await phone.say("/resolve happened")
             assert (phone.tasks[1].state, len(site.writes)) == ("completed", 2)
 

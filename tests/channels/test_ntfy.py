@@ -6,8 +6,8 @@ import json
 import pytest
 
 from errandry.api import shapes as s
-from errandry.channels.line import Unreachable
-from errandry.channels.ntfy import HELLO, MAX_MESSAGE_BYTES, WHERE_TO_ANSWER
+from errandry.channels.line import HELLO, WHERE_TO_ANSWER, Unreachable
+from errandry.channels.ntfy import MAX_MESSAGE_BYTES
 from errandry.channels.shapes import NewChannel
 from errandry.core.errors import ErrandryError
 from errandry.core.notices.notice import Queued, Words

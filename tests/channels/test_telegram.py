@@ -117,6 +117,15 @@ def test_a_failure_says_whether_to_try_again_and_never_shows_the_token(
     using(story)
 
 
+def test_an_address_that_errandry_refuses_is_for_the_owner_to_mend(telegram, using):
+    async def story(line, means):
+        means.outbound.own_ports = frozenset({int(telegram.url.rpartition(":")[2])})
+        with pytest.raises(Unauthorised):
+            await line.send(Outgoing("k", "Hi"))
+
+    using(story)
+
+
 def test_a_second_poller_and_a_webhook_are_named(telegram, using):
     async def story(line, _):
         polls = [asyncio.create_task(line.listen("")) for _ in range(2)]

@@ -10,8 +10,16 @@ from errandry.cell.peer import CellLost, Peer, Role
 from errandry.cell.plan import Plan
 from errandry.channels.apprise_door import Door
 from errandry.channels.apprise_order import Order, Outcome, Room
-from errandry.channels.line import Kind, Means, Outgoing, Rejected, Unauthorised, Unreachable
-from errandry.channels.ntfy import HELLO, WHERE_TO_ANSWER
+from errandry.channels.line import (
+    HELLO,
+    WHERE_TO_ANSWER,
+    Kind,
+    Means,
+    Outgoing,
+    Rejected,
+    Unauthorised,
+    Unreachable,
+)
 from errandry.core.channel import Address
 from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.http import MAX_URL_CHARS

@@ -2,18 +2,17 @@
 
 import contextlib
 import re
-import time
 from collections.abc import AsyncIterator, Callable
 
 from errandry.channels.line import Rejected, Unauthorised, Unreachable
+from errandry.channels.reaching import REPLY_SECONDS, asked_to_wait
 from errandry.core.errors import ErrandryError, InvalidInput
-from errandry.core.http import Headers, HttpRequest, Url, header
-from errandry.egress.client import Incoming, retry_after
+from errandry.core.http import Headers, HttpRequest, Url
+from errandry.egress.client import Incoming
 from errandry.egress.dial import Refused
 from errandry.egress.outbound import Outbound
 
 MAX_REQUESTS = 50
-REPLY_SECONDS = 30
 
 _AUTHORITY = re.compile(r"\w+://(?:[^/?]*@)?(?P<host>\[[^]]*]|[^:/?]*)(?::(?P<port>\d+))?")
 
@@ -71,7 +70,7 @@ def trouble_with(status: int, headers: Headers) -> ErrandryError | None:
     if status in (401, 403, 404, 405, 410):
         return Unauthorised(f"{said} Check the Apprise URL, and add the channel anew.")
     if status in (408, 429) or status >= 500:
-        return Unreachable(said, retry_after(header(headers, "retry-after"), time.time()) or 0)
+        return Unreachable(said, asked_to_wait(headers))
     return Rejected(said)
 
 

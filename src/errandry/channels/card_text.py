@@ -9,15 +9,11 @@ import re
 from collections.abc import Iterator
 
 from errandry.api import shapes as s
-from errandry.core.quoting import BAR, one_line
+from errandry.core.quoting import BAR, HIDDEN, one_line
 from errandry.engine.routines.telling import local
 
 _PIECE_CHARS = 500
-# These count as printable, and yet draw nothing.
-_BLANK = re.compile(
-    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
-    r"\U000e0100-\U000e01ef]"
-)
+_BLANK = re.compile(f"{HIDDEN.pattern}|\u2800")  # Some count as printable, and yet draw nothing.
 
 
 def seal_of(card: s.CardView) -> str:

@@ -57,9 +57,11 @@ def next_step(view: s.TaskView) -> str:
         case "sign_in":
             return one_line(view.reason or "", 200)
         case "resolution":
-            unsure = [one for one in view.receipts if one.outcome == "unknown"]
-            how = f"/resolve {unsure[0].op if unsure else ''} happened, or not-happened"
-            what = named(unsure[0].summary, 100) if unsure else "a step"
+            op, what = "", "a step"
+            if one := next((one for one in view.receipts if one.unsettled), None):
+                op = one.unsettled
+                what = "the undo of " * (op != one.op) + named(one.summary, 100)
+            how = f"/resolve {op} happened, or not-happened"
             return f"It is unknown whether {what} happened. Check, then send: {how}"
         case _:
             return ""

@@ -80,9 +80,7 @@ class Conversation:
 
     def _choose(self, heard: Heard, notice: Notice | None) -> str:
         if card := next((one for one in self._cards.open() if seal_of(one) == heard.seal), None):
-            with contextlib.suppress(
-                NotFound, Conflict
-            ):  # It has expired, or its task is stopping.
+            with contextlib.suppress(NotFound, Conflict):  # It has expired, or its task stops.
                 if heard.choice == "approve":
                     self._cards.approve(card.id, s.Approval(digest=card.digest))
                     return self._and_if_paused("Approved.")

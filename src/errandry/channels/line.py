@@ -27,6 +27,9 @@ MENU = {
     "resolve": "Say whether something with an unknown outcome happened",
     "help": "See how this works",
 }
+# What a line that only sends says when it is added, and under a card.
+HELLO = "Errandry will send its messages here."
+WHERE_TO_ANSWER = "\n\nYou cannot answer here. Run `errandry approvals`, or use a two-way channel."
 
 
 class Unreachable(ErrandryError):

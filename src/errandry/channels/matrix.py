@@ -17,7 +17,7 @@ from errandry.channels.line import (
     Unauthorised,
     Unreachable,
 )
-from errandry.channels.matrix_api import REPLY_SECONDS, Declined, Homeserver, Nothing, path
+from errandry.channels.matrix_api import Declined, Homeserver, Nothing, path
 from errandry.channels.matrix_events import (
     CHOICES,
     SEAL,
@@ -33,6 +33,7 @@ from errandry.channels.matrix_events import (
     well_formed,
 )
 from errandry.channels.matrix_login import PREVIEWS, connect
+from errandry.channels.reaching import REPLY_SECONDS
 from errandry.core.channel import Address
 
 __all__ = ["KIND", "connect", "open_line"]

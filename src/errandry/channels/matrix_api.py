@@ -1,8 +1,6 @@
 """Requests to a Matrix homeserver, and what each kind of failure means for a channel."""
 
-import asyncio
 import contextlib
-import time
 from collections.abc import AsyncIterator, Mapping
 from typing import TypeVar
 from urllib.parse import quote, urlencode
@@ -11,13 +9,12 @@ import msgspec
 from msgspec import Struct
 
 from errandry.channels.line import Rejected, Unauthorised, Unreachable
+from errandry.channels.reaching import REPLY_SECONDS, asked_to_wait, reach, short_body
 from errandry.core.http import Headers, HttpRequest, Url, header
-from errandry.egress.client import Incoming, Interrupted, TooLarge, retry_after
-from errandry.egress.dial import NotSent, Refused
+from errandry.egress.client import Incoming
 from errandry.egress.outbound import Outbound
 
 MAX_REPLY_BYTES = 16 << 20
-REPLY_SECONDS = 30
 MAX_MEDIA_REDIRECTS = 3
 
 T = TypeVar("T")
@@ -70,15 +67,11 @@ class Homeserver:
         }
         url = self._url(f"{target}?{urlencode(pairs)}" if pairs else target)
         content = b"" if body is None else msgspec.json.encode(body)
+        request = HttpRequest(method, url, self._headers, content)
         try:
-            async with (
-                asyncio.timeout(seconds),
-                self._exchange(HttpRequest(method, url, self._headers, content), seconds) as reply,
-            ):
+            async with self._exchange(request, seconds) as reply:
                 await self._check(reply)
                 return msgspec.json.decode(await reply.whole(MAX_REPLY_BYTES), type=returns)
-        except TimeoutError:
-            raise Unreachable(f"{self.name} did not answer in {seconds:g} seconds.") from None
         except (ValueError, msgspec.DecodeError, RecursionError):
             raise Unreachable(f"{self.name} did not answer as a Matrix server does.") from None
 
@@ -87,7 +80,7 @@ class Homeserver:
         request = HttpRequest("GET", self._url(f"v1/media/download/{ref}"), self._headers)
         home = request.url.origin
         for _ in range(MAX_MEDIA_REDIRECTS + 1):
-            async with self._exchange(request, REPLY_SECONDS) as reply:
+            async with self._exchange(request, None) as reply:
                 location = header(reply.headers, "location") if 300 < reply.status < 400 else ""
                 if not (location and (url := Url.linked(location, str(request.url)))):
                     await self._check(reply)
@@ -105,36 +98,31 @@ class Homeserver:
     def _url(self, target: str) -> Url:
         return Url.parse(f"{self._base}/_matrix/client/{target}")
 
-    @contextlib.asynccontextmanager
-    async def _exchange(self, request: HttpRequest, seconds: float) -> AsyncIterator[Incoming]:
+    def _exchange(
+        self, request: HttpRequest, seconds: float | None
+    ) -> contextlib.AbstractAsyncContextManager[Incoming]:
         at_home = request.url.origin == Url.parse(self._base).origin
-        try:
-            async with self._outbound.exchange(
-                request,
-                repeatable=request.method != "POST",
-                provider=at_home,
-                confidential=True,
-                patience=seconds,
-            ) as reply:
-                yield reply
-        except Refused as error:
-            raise (Unauthorised if at_home else Rejected)(str(error)) from None
-        except (NotSent, Interrupted, TooLarge) as error:
-            raise Unreachable(str(error)) from None
+        return reach(
+            self._outbound,
+            request,
+            seconds=seconds,
+            repeatable=request.method != "POST",
+            provider=at_home,
+            if_refused=Unauthorised if at_home else Rejected,
+        )
 
     async def _check(self, reply: Incoming) -> None:
         if reply.status == 200:
             return
         try:
-            failure = msgspec.json.decode(await reply.whole(1 << 16), type=_Failure)
-        except (ValueError, msgspec.DecodeError, TooLarge):
+            failure = msgspec.json.decode(await short_body(reply), type=_Failure)
+        except (ValueError, msgspec.DecodeError):
             failure = _Failure()
         words = failure.error.replace(self._secret, "[secret]") if self._secret else failure.error
         words = "".join(filter(str.isprintable, words))[:200].rstrip(".")
         said = f"{self.name} answered {reply.status}{f' ({words})' if words else ''}."
         if reply.status == 429 or failure.errcode == "M_LIMIT_EXCEEDED":
-            value = header(reply.headers, "retry-after")
-            wait = retry_after(value, time.time()) or (failure.retry_after_ms or 0) / 1000
+            wait = asked_to_wait(reply.headers) or (failure.retry_after_ms or 0) / 1000
             raise Unreachable(f"{self.name} asks Errandry to slow down.", max(wait, 0))
         if failure.errcode in _SHUT_OUT:
             advice = "Sign in again with `errandry channel add matrix`."

@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Struct, field
 
 from errandry.channels.line import Means, Rejected, Unauthorised, Unreachable
-from errandry.channels.matrix_api import REPLY_SECONDS, Declined, Homeserver, Nothing, path
+from errandry.channels.matrix_api import Declined, Homeserver, Nothing, path
+from errandry.channels.reaching import REPLY_SECONDS
 from errandry.core.channel import Address
 from errandry.core.errors import ErrandryError, InvalidInput
 from errandry.core.http import HttpRequest, Url

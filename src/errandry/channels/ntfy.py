@@ -1,28 +1,30 @@
 """ntfy as a one-way channel: each message is published to one topic."""
 
-import asyncio
 import base64
 import hashlib
 import re
-import time
 
 import msgspec
 from msgspec import Struct
 
-from errandry.channels.line import Kind, Means, Outgoing, Rejected, Unauthorised, Unreachable
+from errandry.channels.line import (
+    HELLO,
+    WHERE_TO_ANSWER,
+    Kind,
+    Means,
+    Outgoing,
+    Rejected,
+    Unauthorised,
+    Unreachable,
+)
+from errandry.channels.reaching import asked_to_wait, reach, short_body
 from errandry.core.channel import Address
 from errandry.core.errors import InvalidInput
-from errandry.core.http import Headers, HttpRequest, Url, header
-from errandry.egress.client import Interrupted, TooLarge, retry_after
-from errandry.egress.dial import NotSent, Refused
+from errandry.core.http import Headers, HttpRequest, Url
 from errandry.egress.outbound import Outbound
 
 KIND = Kind("Access token, or password (with --user)", optional=True)
 MAX_MESSAGE_BYTES = 4095  # One of 4,096 or more becomes an attachment, or is refused.
-REPLY_SECONDS = 30
-HELLO = "Errandry will send its messages here."
-WHERE_TO_ANSWER = "\n\nYou cannot answer here. Run `errandry approvals`, or use a two-way channel."
-
 _TOPIC = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _QUIET, _USUAL = 2, 3
 _DAILY_QUOTA, _QUOTA_SECONDS = 42908, 3600
@@ -81,7 +83,7 @@ class Ntfy:
         if status == 200 and answer.id:
             return answer.id
         if status == 429:
-            wait = retry_after(header(headers, "retry-after"), time.time()) or 0
+            wait = asked_to_wait(headers)
             if answer.code == _DAILY_QUOTA:
                 raise Unreachable(f"{name} takes no more messages today.", wait or _QUOTA_SECONDS)
             raise Unreachable(f"{name} asks Errandry to slow down.", wait)
@@ -95,24 +97,13 @@ class Ntfy:
 
     async def _publish(self, body: bytes) -> tuple[int, Headers, _Answer]:
         headers = (*self._login, ("content-type", "application/json"), ("user-agent", "Errandry"))
-        exchange = self._outbound.exchange(
-            HttpRequest("POST", self._url, headers, body),
-            repeatable=False,
-            provider=True,
-            confidential=bool(self._login),
-        )
+        request = HttpRequest("POST", self._url, headers, body)
+        async with reach(self._outbound, request, confidential=bool(self._login)) as reply:
+            said = await short_body(reply)
         try:
-            async with asyncio.timeout(REPLY_SECONDS), exchange as reply:
-                answer = msgspec.json.decode(await reply.whole(1 << 16), type=_Answer)
-        except (ValueError, msgspec.DecodeError, TooLarge):
+            answer = msgspec.json.decode(said, type=_Answer)
+        except (ValueError, msgspec.DecodeError, RecursionError):
             answer = _Answer()
-        except Refused as error:
-            raise Unauthorised(str(error)) from None
-        except (NotSent, Interrupted) as error:
-            raise Unreachable(str(error)) from None
-        except TimeoutError:
-            late = f"{self._url.authority} did not answer in {REPLY_SECONDS} seconds."
-            raise Unreachable(late) from None
         return reply.status, reply.headers, answer
 
 

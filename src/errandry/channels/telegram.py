@@ -22,13 +22,13 @@ from errandry.channels.line import (
     Unauthorised,
     Unreachable,
 )
+from errandry.channels.reaching import asked_to_wait, reach
 from errandry.channels.telegram_updates import File, Sent, Update, User, hear
 from errandry.core.channel import Address
 from errandry.core.errors import InvalidInput
-from errandry.core.http import HttpRequest, Url, header
+from errandry.core.http import HttpRequest, Url
 from errandry.core.quoting import named, one_line
-from errandry.egress.client import Incoming, Interrupted, TooLarge, retry_after
-from errandry.egress.dial import NotSent
+from errandry.egress.client import Incoming
 
 KIND = Kind(
     "Bot token from @BotFather",
@@ -129,7 +129,9 @@ class Telegram:
         if not path or path.startswith("/"):
             raise Rejected("The Bot API server offers no download. Is it run with --local?")
         request = HttpRequest("GET", self._url(f"/file/bot{self._token}/{quote(path)}"))
-        async with self._exchange(request, DOWNLOAD_SECONDS, repeatable=True) as reply:
+        async with reach(
+            self._outbound, request, seconds=DOWNLOAD_SECONDS, repeatable=True
+        ) as reply:
             if reply.status != 200:
                 problem = Unreachable if reply.status == 429 or reply.status >= 500 else Rejected
                 raise problem(f"Telegram answered {reply.status} when asked for the file.")
@@ -164,7 +166,8 @@ class Telegram:
             msgspec.json.encode(given),
         )
         seconds = CALL_SECONDS + POLL_SECONDS * bool(given.get("timeout"))
-        async with self._exchange(request, seconds, repeatable=method != "sendMessage") as reply:
+        repeatable = method != "sendMessage"
+        async with reach(self._outbound, request, seconds=seconds, repeatable=repeatable) as reply:
             body = await reply.whole(_MAX_REPLY_BYTES)
         try:
             answer = msgspec.json.decode(body, type=_Reply)
@@ -172,7 +175,7 @@ class Telegram:
                 return msgspec.json.decode(answer.result, type=returns)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             odd = f"{self._server.authority} answered {reply.status}, and not as the Bot API does."
-            raise Unreachable(odd, _asked_to_wait(reply)) from None
+            raise Unreachable(odd, asked_to_wait(reply.headers)) from None
         raise self._refusal(reply, answer)
 
     async def _updates(self, cursor: str, seconds: int) -> list[Update]:
@@ -196,31 +199,12 @@ class Telegram:
         if reply.status == 409:
             return Unreachable("Another program polls this bot. Give Errandry a bot of its own.")
         if reply.status == 429 or reply.status >= 500:
-            wait = answer.parameters.retry_after if answer.parameters else _asked_to_wait(reply)
-            return Unreachable(f"Telegram says “{said}”.", wait)
+            wait = answer.parameters.retry_after if answer.parameters else 0
+            return Unreachable(f"Telegram says “{said}”.", wait or asked_to_wait(reply.headers))
         return Rejected(f"Telegram says “{said}”.")
 
     def _url(self, target: str) -> Url:
         return msgspec.structs.replace(self._server, target=target)
-
-    @contextlib.asynccontextmanager
-    async def _exchange(
-        self, request: HttpRequest, seconds: float, repeatable: bool
-    ) -> AsyncIterator[Incoming]:
-        exchange = self._outbound.exchange(
-            request, repeatable=repeatable, provider=True, confidential=True
-        )
-        try:
-            async with asyncio.timeout(seconds), exchange as reply:
-                yield reply
-        except TimeoutError:
-            raise Unreachable(f"Telegram did not answer within {seconds:g} seconds.") from None
-        except (NotSent, Interrupted, TooLarge) as error:
-            raise Unreachable(str(error)) from None
-
-
-def _asked_to_wait(reply: Incoming) -> float:
-    return retry_after(header(reply.headers, "retry-after"), time.time()) or 0
 
 
 def _more_may_follow(last: Update) -> float:

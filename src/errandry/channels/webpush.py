@@ -1,6 +1,5 @@
 """Web push (RFC 8030) as a one-way channel to one browser, by way of its maker's push service."""
 
-import asyncio
 import os
 import re
 import time
@@ -20,12 +19,11 @@ from errandry.channels.line import (
     Unauthorised,
     Unreachable,
 )
+from errandry.channels.reaching import asked_to_wait, reach, short_body
 from errandry.channels.shapes import PushSubscription
 from errandry.core.channel import Address
 from errandry.core.errors import InvalidInput
-from errandry.core.http import Headers, HttpRequest, Url, header
-from errandry.egress.client import Interrupted, TooLarge, retry_after
-from errandry.egress.dial import NotSent, Refused
+from errandry.core.http import Headers, HttpRequest, Url
 from errandry.egress.guard import Guard, address_of
 from errandry.egress.outbound import Outbound
 
@@ -34,7 +32,6 @@ TEXT_CHARS = 320
 # Each message is padded to this, so that its length tells nothing. A service must take 4,096 bytes.
 MESSAGE_BYTES = 2048
 KEPT_SECONDS = 3 * 86400  # by the service, for a device that is off
-REPLY_SECONDS = 30
 NO_CONTACT = "mailto:errandry@example.com"
 
 # Apple refuses a token that lasts over a day, and asks for a new one no more than hourly.
@@ -109,7 +106,10 @@ class WebPush:
             ("urgency", "normal" if glance.silent else "high"),
             ("user-agent", "Errandry"),
         )
-        self._judge(*await self._post(headers, self._encrypted(glance)))
+        request = HttpRequest("POST", self._url, headers, self._encrypted(glance))
+        async with reach(self._outbound, request, provider=False) as reply:
+            answer = await short_body(reply)
+        self._judge(reply.status, reply.headers, answer)
 
     def _encrypted(self, glance: Glance) -> bytes:
         shown = {name: getattr(glance, name) for name in ("tag", "title", "text", "path", "silent")}
@@ -131,23 +131,6 @@ class WebPush:
             self._signed_at = now
         return self._token
 
-    async def _post(self, headers: Headers, body: bytes) -> tuple[int, Headers, bytes]:
-        request = HttpRequest("POST", self._url, headers, body)
-        exchange = self._outbound.exchange(request, repeatable=False)
-        try:
-            async with asyncio.timeout(REPLY_SECONDS), exchange as reply:
-                answer = await reply.whole(1 << 16)
-        except TooLarge:
-            answer = b""
-        except Refused as error:
-            raise Unauthorised(str(error)) from None
-        except (NotSent, Interrupted) as error:
-            raise Unreachable(str(error)) from None
-        except TimeoutError:
-            late = f"{self._url.authority} did not answer in {REPLY_SECONDS} seconds."
-            raise Unreachable(late) from None
-        return reply.status, reply.headers, answer
-
     def _judge(self, status: int, headers: Headers, answer: bytes) -> None:
         """No more of an answer is repeated than Apple's one word, as it may hold the endpoint."""
         if 200 <= status < 300:
@@ -161,8 +144,7 @@ class WebPush:
             raise Unauthorised(f"{name} refused Errandry's signature ({code}). {advice}")
         if 400 <= status < 500 and status not in (406, 408, 429):
             raise Rejected(f"{name} refused the message ({code}).")
-        wait = retry_after(header(headers, "retry-after"), time.time()) or 0
-        raise Unreachable(f"{name} takes no message just now ({code}).", wait)
+        raise Unreachable(f"{name} takes no message just now ({code}).", asked_to_wait(headers))
 
 
 def _exactly(endpoint: str) -> Url:
