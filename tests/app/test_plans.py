@@ -72,7 +72,8 @@ def test_a_schedule_is_previewed_made_run_edited_paused_and_ended(owner, device)
     expect(page.locator("#history li").first).to_contain_text("A run finished")
     (run,) = owner.api("GET", "/tasks")
     expect(page.locator("#history a").first).to_have_attribute("href", f"/tasks/{run['id']}")
-    press(page, "Revoke: Read pages at https://weather.test")
+    expect(page.locator("#grants")).to_contain_text("Let commands read from https://weather.test")
+    press(page, "Revoke: Read pages on https://weather.test")
     assert [grant["tool"] for grant in owner.api("GET", "/grants")] == ["web_request"]
 
     page.get_by_text("Edit", exact=True).click()

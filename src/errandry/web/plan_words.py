@@ -4,21 +4,11 @@ from typing import NamedTuple
 
 from errandry.api.goals.shapes import GoalSummary
 from errandry.api.routines.shapes import Entry, RoutineView
-from errandry.api.shapes import GrantView
 from errandry.web.wording import counted
 
 _PICTURES = {"reminder": "bell", "schedule": "clock", "watch": "eye", "trigger": "spark"}
 _LABELS = {"News is": "Tells you", "On news": "Then", "Errand": "Does"}
 _LIMITS = {"read_only": "It only reads", "no_pay": "It pays for nothing"}
-_GRANTED = {
-    "web_fetch": "Read pages at",
-    "web_request": "Run commands that read",
-    "browser": "Open pages, type, sign in and take steps on",
-    "mail_send": "Send mail to",
-    "calendar_create": "Add calendar events",
-    "calendar_change": "Change calendar events",
-    "calendar_delete": "Delete calendar events",
-}
 _HAPPENED = {
     "made": "Set up",
     "changed": "Edited",
@@ -136,10 +126,6 @@ def happened(entry: Entry) -> str:
     if entry.kind == "checked":
         return "Found news" if entry.news else "Checked"
     return _HAPPENED[entry.kind]
-
-
-def granted(grant: GrantView) -> str:
-    return f"{_GRANTED.get(grant.tool, f'Use {grant.tool}')} {grant.destination}".strip()
 
 
 def limit(shown: str) -> str:

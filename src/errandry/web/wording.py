@@ -8,9 +8,11 @@ from decimal import Decimal
 import jinja2
 from markupsafe import Markup, escape
 
+from errandry.api.shapes import GrantView
 from errandry.core.artifacts.drafts import KIND_WORDS, Kind
 from errandry.core.notices.wording import without_commands
 from errandry.core.quoting import HIDDEN
+from errandry.core.tool import Effect
 from errandry.web.navigation import section_of
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
@@ -37,6 +39,23 @@ _PAGES = {
     "logins": "/settings/logins",
     "wallet": "/settings/wallet",
     "memory accept": "/settings/memory",
+}
+# What each tool does, and the word that leads on to its destination.
+_DEEDS = {
+    "browser": ("Open pages, type, sign in and take steps", "on"),
+    "browser_submit": ("Submit forms in the browser", "on"),
+    "calendar_change": ("Change events", "with the guest"),
+    "calendar_create": ("Add events", "and invite"),
+    "calendar_delete": ("Delete events", "with the guest"),
+    "mail_forward": ("Forward mail", "to"),
+    "mail_move": ("Move mail", "to"),
+    "mail_reply": ("Reply to mail", "to"),
+    "mail_send": ("Send mail", "to"),
+    "mail_trash": ("Put mail in the trash", "at"),
+    "share_apply": ("Apply changes to your files", "in"),
+    "web_fetch": ("Read pages", "on"),
+    "web_request": ("Let commands send data", "to"),
+    "web_send": ("Send data", "to"),
 }
 _VERBS = {"run": "open", "Run": "Open", "with": "in", "after": "after a change in"}
 
@@ -100,6 +119,15 @@ def source(label: str) -> str:
     return _SOURCES.get(kind, f"your {kind} ({{}})" if name else kind).replace("{}", name)
 
 
+def deed(grant: GrantView) -> str:
+    """What a grant allows."""
+    what, joint = _DEEDS.get(grant.tool, (f"Use {grant.tool.replace('_', ' ')}", "on"))
+    if (grant.tool, grant.effect) == ("web_request", Effect.VISIT):
+        what, joint = "Let commands read", "from"
+    where = f" {joint} {grant.destination}" if grant.destination else ""
+    return what + where + (f", using {source(grant.account)}" if grant.account else "")
+
+
 def ticks(sentence: str) -> Markup:
     """One of Errandry's messages. A command in backticks becomes a link, if a page does its job."""
 
@@ -134,7 +162,7 @@ def filters(now: Callable[[], dt.datetime]) -> dict[str, Callable[..., str]]:
         times.from_now,
     ]
     plain: list[Callable[..., str]] = [counted, dollars, source, ticks, exact, without_commands]
-    plain += [size, kind_name]
+    plain += [size, kind_name, deed]
     afresh = {one.__name__: _at_each_drawing(one) for one in timed}
     return afresh | {one.__name__: one for one in plain}
 

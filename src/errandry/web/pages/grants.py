@@ -7,29 +7,11 @@ from msgspec import Meta
 from errandry.api.shapes import GrantView
 from errandry.core.errors import NotFound
 from errandry.core.grants import ANY_SOURCE, Lasts
-from errandry.core.tool import Effect
 from errandry.web.page import App, Page
-from errandry.web.wording import source
+from errandry.web.wording import deed, source
 
 PAGE = 25
 
-# What each tool does, and the word that leads on to its destination.
-_DEEDS = {
-    "browser": ("Open pages, type, sign in and take steps", "on"),
-    "browser_submit": ("Submit forms in the browser", "on"),
-    "calendar_change": ("Change events", "with the guest"),
-    "calendar_create": ("Add events", "and invite"),
-    "calendar_delete": ("Delete events", "with the guest"),
-    "mail_forward": ("Forward mail", "to"),
-    "mail_move": ("Move mail", "to"),
-    "mail_reply": ("Reply to mail", "to"),
-    "mail_send": ("Send mail", "to"),
-    "mail_trash": ("Put mail in the trash", "at"),
-    "share_apply": ("Apply changes to your files", "in"),
-    "web_fetch": ("Read pages", "on"),
-    "web_request": ("Let commands send data", "to"),
-    "web_send": ("Send data", "to"),
-}
 _SPANS = {Lasts.ONCE: "Once", Lasts.ALWAYS: "Always", Lasts.UNTIL: "Until"}
 
 
@@ -46,9 +28,7 @@ class Told(NamedTuple):
 def grants(app: App, page: Annotated[int, Meta(ge=1, le=100_000)] = 1) -> Page:
     operations = app.operations
     count = operations.grants.count()
-    page = max(
-        1, min(page, -(-count // PAGE))
-    )  # The last one of a page may just have been revoked.
+    page = max(1, min(page, -(-count // PAGE)))  # A page's last one may just have been revoked.
     shown = operations.grants.page((page - 1) * PAGE, PAGE)
     return Page(
         "settings/grants.html",
@@ -59,14 +39,6 @@ def grants(app: App, page: Annotated[int, Meta(ge=1, le=100_000)] = 1) -> Page:
         can_allow=operations.setup.can_allow(),
         registries=operations.registries.granted(),
     )
-
-
-def deed(grant: GrantView) -> str:
-    what, joint = _DEEDS.get(grant.tool, (f"Use {grant.tool.replace('_', ' ')}", "on"))
-    if (grant.tool, grant.effect) == ("web_request", Effect.VISIT):
-        what, joint = "Let commands read", "from"
-    where = f" {joint} {grant.destination}" if grant.destination else ""
-    return what + where + (f", using {source(grant.account)}" if grant.account else "")
 
 
 def data(grant: GrantView) -> str:
