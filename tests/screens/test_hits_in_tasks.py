@@ -138,6 +138,22 @@ async def test_a_hit_follows_a_subtask_a_chat_and_a_run_and_retention_erases_it(
 
 
 @synchronous
+async def test_after_an_order_it_asks_to_set_errands_going_but_not_to_remind(world):
+    setting_up = [
+        call("remind", text="Tea.", when="in 2 hours"),
+        call("schedule_errand", errand="Write to Kim.", when="every day at 9:00"),
+        call("goal_set", aim="Keep Kim informed."),
+    ]
+    async with world.host(Player(READ, setting_up)) as host:
+        (card,) = (await run(host)).cards
+        assert [item.summary for item in card.items] == [
+            "Set up a schedule: Write to Kim.",
+            "Set a goal: Keep Kim informed.",
+        ]
+        assert [one.terms.title for one in host.ledger.routines.all("active")] == ["Tea."]
+
+
+@synchronous
 async def test_a_classifier_and_a_second_model_add_hits_and_their_failures_do_too(world, servers):
     def predict(request):
         odds = [0.9 if "Kim" in text else 0.1 for (text,) in request.json["inputs"]]

@@ -6,6 +6,7 @@ A tool is declarations plus the name of the code that does its work. Work is nam
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import Generic, Literal, TypeVar
 
@@ -61,7 +62,8 @@ class Action(Struct, frozen=True, omit_defaults=True):
     as `account` the name or the tag that its arguments hold, if any; the host puts in the key.
     A call that makes a routine with `needs` always asks, and its approval grants them. So does one
     that makes a routine which `runs`, if its task holds grants, and one that `steers` a routine or
-    a goal that has any. A `brief` is text that goes to no one place, but may reach any on the web.
+    a goal that has any. One that `plans` sets errands going too, but passes no grants on to them.
+    A `brief` is text that goes to no one place, but may reach any on the web.
     """
 
     summary: str
@@ -75,6 +77,7 @@ class Action(Struct, frozen=True, omit_defaults=True):
     runs: bool = False
     steers: str = ""
     brief: str = ""
+    plans: bool = False
 
 
 class Result(Struct, frozen=True, omit_defaults=True):
@@ -169,6 +172,13 @@ class Job(Struct, frozen=True, omit_defaults=True):
     account_cursor: str = ""
     layouts: dict[str, Answers] = {}
     contested: bool = False
+
+    @property
+    def local_now(self) -> datetime:
+        """In the owner's zone, to the second."""
+        from zoneinfo import ZoneInfo  # Most cells never need it, and each starts a new Python.
+
+        return datetime.fromtimestamp(int(self.now), ZoneInfo(self.zone))
 
 
 class InHost(Struct, frozen=True):

@@ -80,10 +80,10 @@ class StoredCall:
         """What is judged and put on a card: the action as its preview has completed it."""
         if not (preview and preview.action):
             return self.action
-        action = replace(preview.action, account=self.action.account, needs=self.action.needs)
-        if isinstance(self.tool.work, InHost):
-            return replace(action, destinations=self.action.destinations)
-        return action
+        if isinstance(self.tool.work, InHost):  # Its preview has only put the arguments in words.
+            worded = preview.action
+            return replace(self.action, summary=worded.summary, content=worded.content)
+        return replace(preview.action, account=self.action.account, needs=self.action.needs)
 
     def proposal(self, op: str, by: e.Proposer = "model", parent: str = "") -> e.Proposed:
         tool = self.tool

@@ -122,7 +122,7 @@ class Judge:
             amount=action.amount,
             paid=paid_with(self._ledger, task, op) if action.amount else (),
             links_followed=links_followed(self._ledger, task),
-            sets_up=action.runs,
+            sets_up=action.runs or action.plans,
         )
         case = replace(case, hits=hits_on(self._ledger, task, action, case, edited=not granted))
         routine = self._ledger.routines.find(task.routine) if task.routine else None

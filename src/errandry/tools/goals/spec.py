@@ -78,6 +78,7 @@ def _set(args: Set) -> Action:
         content=tuple((label, text) for label, text in content.items() if text),
         needs=tuple(Need(x, Effect.UNDOABLE, account=args.account) for x in _EDITS)
         * args.edit_calendar,
+        plans=True,
     )
 
 
@@ -87,7 +88,8 @@ def _plan(args: Plan) -> Action:
 
 
 def _step(args: Step) -> Action:
-    return Action(f"Start a step: {within('errand', args.errand, MAX_PLAN_CHARS)[:100]}")
+    errand = within("errand", args.errand, MAX_PLAN_CHARS)
+    return Action(f"Start a step: {errand[:100]}", content=(("Errand", errand),), plans=True)
 
 
 TOOLS = (
