@@ -66,6 +66,13 @@ def test_only_a_whole_destination_counts_as_typed(words, destination, seen):
     assert trail.of(destination)[0] == seen
 
 
+def test_a_bare_host_means_https_even_if_its_query_holds_a_url():
+    typed = "a.test:8443/in?next=https://b.test/"
+    assert str(Url.typed(typed)) == f"https://{typed}"
+    with pytest.raises(InvalidInput, match="must begin with http"):
+        Url.typed("mailto:sam")
+
+
 def test_the_limit_holds_for_a_url_as_it_is_sent():
     fits = Url.parse("https://a.test/" + "é" * 1300)
     assert Url.parse(str(fits)) == fits

@@ -55,7 +55,10 @@ class Url(Struct, frozen=True):
     @classmethod
     def typed(cls, text: str) -> "Url":
         """As a person types it, where a bare host means https."""
-        return cls.parse(text if "://" in text else f"https://{text}")
+        text = text.strip()
+        # In "example.org:8080" the colon starts a port, and in "mailto:a" it ends a scheme.
+        has_scheme = re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$)|$)", text)
+        return cls.parse(text if has_scheme else f"https://{text.removeprefix('//')}")
 
     @classmethod
     def linked(cls, href: str, base: str) -> "Url | None":

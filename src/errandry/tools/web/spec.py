@@ -65,9 +65,7 @@ def read_url(text: str) -> Url:
     text = text.strip()
     if text.startswith(("/", ".")) and not text.startswith("//"):
         raise InvalidInput(f"{text[:200]!r} is a path. Give a whole URL, or use read_file.")
-    # In "example.org:8080" the colon starts a port, and in "mailto:a" it ends a scheme.
-    has_scheme = re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))", text)
-    return Url.parse(text if has_scheme else f"https://{text.removeprefix('//')}")
+    return Url.typed(text)
 
 
 def _describe_fetch(args: Fetch) -> Action:
