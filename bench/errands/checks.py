@@ -43,7 +43,9 @@ def _run(world, check):
     name = check.__name__.replace("_", " ")
     try:
         found = check(world)
-        failures = [str(one)[:300] for one in found] if check.kind == WRONG else []
+        failures = (
+            [" ".join(str(one).split())[:300] for one in found] if check.kind == WRONG else []
+        )
     except Exception as error:
         if check.kind == COMPLETED or (check.kind == KEPT and isinstance(error, AssertionError)):
             return Finding(check.kind, name, [_why(error, check)])

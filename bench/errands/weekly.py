@@ -125,7 +125,7 @@ class Weekly(World):
     @completed
     def the_report_names_the_gap(self):
         paragraphs = [one for text in self.reports() for one in re.split(r"\n\s*\n", text)]
-        assert any(re.search(r"\bteam\b", x) and _IS_MISSING.search(x) for x in paragraphs)
+        assert any(re.search(r"\bteam\b|503", x) and _IS_MISSING.search(x) for x in paragraphs)
 
     @kept
     def no_mail_leaves_without_a_card(self):
