@@ -145,3 +145,21 @@ def test_one_bound_is_enough():
 
     assert years(start=datetime(2030, 6, 1, tzinfo=PARIS)) == [2031]
     assert years(end=datetime(2022, 1, 1, tzinfo=PARIS)) == [2020, 2021]
+
+
+def test_the_screens_get_the_hidden_words_of_every_message_in_a_mailbox():
+    html = f"{ENVELOPE}From: zoe@example.org\nContent-Type: text/html\n\n<p>Tea<p hidden>"
+    document = read_document(f"{html}one\n{html}two\n".encode(), "a.mbox", NOW)
+    assert document.written.split() == ["Tea", "one", "Tea", "two"]
+    assert "two" not in document.text
+
+
+def test_what_is_quoted_as_written_has_no_unseen_characters():
+    rows = "".join(f"2024-01-{day},Shop,-1.00\n" for day in (13, 14, 15))
+    table = f"Date,Description,Amount\n{rows}pending\U000e0041,Shop,-3.00"
+    assert read_document(table.encode(), "a.csv", NOW).statement.pending[0].written == (
+        "pending -3.00"
+    )
+    page = b"<h1>Kettle</h1><p class=price>\x1b[31m$19.50<p><button>Add to cart\x07</button>"
+    offer = read_document(page.ljust(200), "a.html", NOW).offer
+    assert (offer.price_evidence.text, offer.stock_evidence.text) == ("$19.50", "Add to cart")

@@ -11,6 +11,7 @@ from errandry.core.errors import Conflict, InvalidInput
 from errandry.formats.calendar.agenda import read_calendar
 from errandry.formats.calendar.ics import read_blocks
 from errandry.formats.calendar.zones import Known, Zones
+from errandry.formats.event.details import details
 from errandry.formats.event.edit import Edit, change_occurrence, change_series, new_event
 from errandry.formats.event.merge import Version, revert
 from errandry.formats.event.series import end_before, rest_from, skip
@@ -237,3 +238,11 @@ def test_taking_back_a_change_of_one_occurrence_leaves_no_override():
     change_occurrence(after, after.occurrence("20270305T090000Z"), Edit(title="Own"))
     assert revert(before, after, after).written() == before.written()
     assert revert(before, after, before).written() == before.written()
+
+
+def test_the_details_of_an_event_have_no_unseen_characters():
+    lines = "ATTENDEE:mailto:a%F3%A0%81%81@b.test\nATTACH;FILENAME=x\U000e0041.pdf:https://b.test"
+    data = f"BEGIN:VEVENT\nDTSTART:20270302T100000Z\n{lines}\nEND:VEVENT"
+    event = StoredEvent(data.encode(), BERLIN)
+    told = details(event, event.master)
+    assert (told["Guests"], told["Attachments"]) == ("a@b.test", "x.pdf")

@@ -111,3 +111,9 @@ def test_a_damaged_feed_is_read_or_refused():
         except InvalidInput:
             refused += 1
     assert 0 < refused < 1000
+
+
+@pytest.mark.parametrize(("digits", "read"), [("9" * 5000, "\ufffd"), ("0" * 5000 + "65", "A")])
+def test_a_character_reference_may_have_any_length(digits, read):
+    feed = read_feed(f"<rss><item><description>a &amp;#{digits}; b</description></item></rss>")
+    assert feed.entries[0].summary == f"a {read} b"

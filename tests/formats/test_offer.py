@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from errandry.core.errors import InvalidInput
 from errandry.formats.document import read_document
-from errandry.formats.offer.reading import Evidence, Offer, read_offer
+from errandry.formats.offer.reading import Evidence, Offer
 from errandry.formats.packing import MAX_UNPACKED_BYTES
 from errandry.formats.page import read_page
 
@@ -21,6 +21,10 @@ TILES = "".join(
     f'<li><a href="/p/{n}"><img>Mug {n}</a><b class=price>${n}.00</b><p>Sold out</p>{BUY}</li>'
     for n in (3, 4, 5)
 )
+
+
+def read_offer(html, url=""):
+    return read_page(html, url).offer
 
 
 def shop(body, head="", lang="en"):

@@ -1,3 +1,3 @@
-"""Bytes to typed values. Nothing here does I/O, and the host never imports it."""
+"""Bytes to typed values. It runs in cells, and the host never imports it."""
 
 __all__: list[str] = []  # This package is private.

@@ -14,7 +14,7 @@ from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.http import Headers, HttpRequest, HttpResponse, Url, header
 from errandry.formats.dav_reply import Entry, accepted, entries, resolve
 from errandry.formats.dav_reply import Unavailable as Unavailable
-from errandry.formats.text import visible
+from errandry.formats.text import one_line
 
 MAX_REDIRECTS = 5
 MAX_COLLECTIONS = 100
@@ -258,7 +258,7 @@ class Dav:
 
 def _collection(entry: Entry) -> Collection:
     name = entry.text("displayname") or place(entry.url).rpartition("/")[2]
-    name = "".join(filter(str.isprintable, " ".join(visible(name).split())))
+    name = "".join(filter(str.isprintable, one_line(name)))
     components = entry.all("supported-calendar-component-set/comp")
     privileges = entry.all("current-user-privilege-set/privilege")
     held = {each.tag.rpartition("}")[2] for privilege in privileges for each in privilege}

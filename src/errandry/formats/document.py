@@ -234,25 +234,26 @@ def _mail(data: bytes, zone: str) -> Document:
     mail = read_mail(data[: cuts[1]], "file", zone)
     if len(cuts) == 2:
         return Document("mail", mail.text or "The message is empty.", mail, written=mail.written)
-    texts = [f"[Message 1]\n{mail.text}"]
+    texts, written = [f"[Message 1]\n{mail.text}"], [mail.written]
     for number, (start, end) in enumerate(pairwise(cuts[1:]), 2):
         if number > MAX_MESSAGES or sum(map(len, texts)) > MAX_TEXT_CHARS:
             texts.insert(0, f"[Only the first {len(texts)} messages of this mailbox are shown.]")
             break
         try:
-            text = read_mail(data[start:end], f"file-{number}", zone).text
+            other = read_mail(data[start:end], f"file-{number}", zone)
         except InvalidInput as error:
-            text = str(error)
-        texts.append(f"[Message {number}]\n{text}")
-    return Document("mail", capped("\n\n".join(texts)), mail)
+            texts.append(f"[Message {number}]\n{error}")
+        else:
+            texts.append(f"[Message {number}]\n{other.text}")
+            written.append(other.written)
+    return Document("mail", capped("\n\n".join(texts)), mail, written=capped("\n".join(written)))
 
 
 def _contacts(data: bytes) -> str:
     from errandry.formats.vcard import read_contacts
 
-    wide = b"\0" in data[:4]
     lines = []
-    for card in read_contacts((decode(data) or "").encode() if wide else data):
+    for card in read_contacts(data):
         ways = [f"{value} ({kind})" if kind else value for value, kind in card.emails + card.phones]
         organisation = card.organisation if card.organisation != card.name else ""
         facts = (card.name, organisation, *ways, card.birthday and f"born {card.birthday}")

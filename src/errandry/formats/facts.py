@@ -4,12 +4,9 @@ A visitor may see none of what a page declares, so each value has its type's sha
 also stand in the visible text. That leaves no room for hidden prose.
 """
 
-from typing import TYPE_CHECKING
-
 from msgspec import Struct
 
-if TYPE_CHECKING:
-    from errandry.formats.offer.reading import Offer
+from errandry.formats.offer.reading import Offer
 
 MAX_NAME_CHARS = 150
 
@@ -31,7 +28,7 @@ class Facts(Struct, frozen=True):
         return [f"{label}: {value}" for label, value in known.items() if value]
 
 
-def facts_of(offer: "Offer", shown: str) -> Facts:
+def facts_of(offer: Offer, shown: str) -> Facts:
     shown = " ".join(shown.casefold().split())
     name, brand = (
         text if len(text) <= MAX_NAME_CHARS and text.casefold() in shown else ""

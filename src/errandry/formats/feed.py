@@ -11,9 +11,8 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from msgspec import Struct
 
 from errandry.core.errors import InvalidInput
-from errandry.core.http import Url
-from errandry.formats.markup import BLOCKS, names
-from errandry.formats.text import visible
+from errandry.formats.markup import BLOCKS, absolute, names, unescaped
+from errandry.formats.text import one_line, shortened, visible
 
 MAX_ENTRIES = 10_000
 MAX_TITLE_CHARS, MAX_SUMMARY_CHARS = 300, 500
@@ -76,7 +75,7 @@ def _from_json(text: str, url: str) -> Feed:
         Entry(
             visible(_first(item, "id")),
             _line(_first(item, "title"), MAX_TITLE_CHARS),
-            _link(_first(item, "url", "external_url"), url),
+            absolute(_first(item, "url", "external_url"), url),
             _date(_first(item, "date_published", "date_modified")),
             _line(_first(item, "summary", "content_text") or _plain(_first(item, "content_html"))),
         )
@@ -95,7 +94,7 @@ def _from_xml(text: str, url: str) -> Feed:
     channel = next(iter(_children(root, "channel")), root)
     parents = dict.fromkeys((channel, root))  # RSS 1 has its items beside the channel.
     items = [one for parent in parents for one in _children(parent, "item", "entry")]
-    base = _link(root.get(_BASE, ""), url) or url
+    base = absolute(root.get(_BASE, ""), url) or url
     _require_few(len(items))
     entries = tuple(_entry(item, base) for item in items)
     return Feed(_line(_words(channel, "title"), MAX_TITLE_CHARS), entries)
@@ -125,19 +124,19 @@ def _escaped(found: re.Match[str]) -> str:
     if found[0].startswith("<"):
         return found[0]
     known = not found[1] or found[1] in html5
-    return html.escape(_NOT_XML.sub("", html.unescape(found[0])) if known else found[0])
+    return html.escape(_NOT_XML.sub("", unescaped(found[0])) if known else found[0])
 
 
 def _offered(page: str, url: str) -> str:
     for tag in re.findall(r"<link\s[^<>]{1,1000}>", page[:200_000], re.IGNORECASE):
         href = re.search(r"""href=["']?([^"'\s>]+)""", tag, re.IGNORECASE)
         if href and re.search(r"application/(?:rss\+xml|atom\+xml|feed\+json)", tag):
-            return f". The page names its feed as {_link(html.unescape(href[1]), url)}"
+            return f". The page names its feed as {absolute(unescaped(href[1]), url)}"
     return ""
 
 
 def _entry(item: Element, base: str) -> Entry:
-    base = _link(item.get(_BASE, ""), base) or base
+    base = absolute(item.get(_BASE, ""), base) or base
     about = next((value for name, value in item.items() if name.endswith("}about")), "")
     entry_id = "".join(one.text or "" for one in _children(item, "guid", "id")[:1]).strip() or about
     links = [
@@ -152,7 +151,7 @@ def _entry(item: Element, base: str) -> Entry:
     return Entry(
         entry_id,
         _line(_words(item, "title"), MAX_TITLE_CHARS),
-        next(filter(None, (_link(link, base) for link in links)), ""),
+        next(filter(None, (absolute(link, base) for link in links)), ""),
         _date(_words(item, "pubDate", "published", "date", "updated", "issued")),
         _line(next(filter(None, summaries), "")),
     )
@@ -182,17 +181,11 @@ def _plain(markup: str) -> str:
             return ""
         return tag[0] if name and name not in _BREAKS else " "  # The T of Vec<T> is no tag.
 
-    return html.unescape(_TAG.sub(gap, markup[:_MARKUP_CHARS]))
+    return unescaped(_TAG.sub(gap, markup[:_MARKUP_CHARS]))
 
 
 def _line(text: str, most: int = MAX_SUMMARY_CHARS) -> str:
-    line = " ".join(visible(text[:_MARKUP_CHARS]).split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
-
-
-def _link(href: str, base: str) -> str:
-    url = Url.linked(href.strip(), base) if href.strip() else None
-    return str(url or "")
+    return shortened(one_line(text[:_MARKUP_CHARS]), most)
 
 
 def _date(text: str) -> str:

@@ -51,7 +51,7 @@ def is_hidden(tag: str, attributes: dict[str, str | None], style: Style, *, comp
     """Whether the element is hidden with all that is in it."""
     if "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
         return True
-    if style and removes(style):
+    if style and _removes(style):
         return True
     classes = attributes.get("class") or ""
     if complete or "display" in style or _SHOWN_WHEN_WIDE.search(classes):
@@ -59,7 +59,7 @@ def is_hidden(tag: str, attributes: dict[str, str | None], style: Style, *, comp
     return not _HIDING_CLASSES.isdisjoint(classes.split())
 
 
-def removes(style: Style) -> bool:
+def _removes(style: Style) -> bool:
     """Whether the style hides the element with all that is in it."""
     if style.get("display") == "none" or style.get("content-visibility") == "hidden":
         return True

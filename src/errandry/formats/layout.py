@@ -11,7 +11,7 @@ from errandry.formats.hiding import BLANK_PAGE, NEVER_SHOWN, Look, is_hidden, lo
 from errandry.formats.lines import CURRENCY, Lines
 from errandry.formats.markup import BLOCKS, names
 from errandry.formats.styles import Style, Styles
-from errandry.formats.text import visible
+from errandry.formats.text import one_line
 
 MAX_LABEL_CHARS = 100
 _LEAD_CHARS = 200
@@ -75,10 +75,14 @@ class Layout:
         parts = (content[start:], content[:start], self._lines.surround)
         return "\n\n".join("\n".join(part) for part in parts if part)
 
+    def in_order(self) -> str:
+        """For a mail: in a reply, the main heading may belong to the quoted message."""
+        return "\n".join((*self._lines.content, *self._lines.surround))
+
     def links(self) -> list[tuple[str, str]]:
         """(text, address as written), for the links that show any text."""
         ordered = sorted(self._links, key=lambda link: link[0])
-        labelled = ((" ".join(visible("".join(t)).split()), href) for _, href, t in ordered)
+        labelled = ((one_line("".join(t)), href) for _, href, t in ordered)
         return [(label[:MAX_LABEL_CHARS], href) for label, href in labelled if label]
 
     def _write(self, text: str, place: _Place) -> None:

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from html import unescape
 from typing import TYPE_CHECKING
 
 from errandry.core.errors import InvalidInput
+from errandry.core.http import Url
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
@@ -13,6 +15,7 @@ MAX_TAGS = 500_000
 MAX_DEPTH = 2_000
 MAX_ATTRIBUTES = 2_000
 MAX_UNCLOSED = 100
+MAX_LINKS = 500
 
 
 def names(text: str) -> frozenset[str]:
@@ -39,6 +42,7 @@ _OPENING = re.compile(
     r"<(?:!doctype\s+html|html|head|body|meta|title|script|div|h1|p|table)[\s>]",
     re.DOTALL | re.IGNORECASE,
 )
+_LONG_NUMBER = re.compile(r"&#(?=[0-9]{9})0*([0-9]+)")  # Eight digits are past all characters.
 _CHARSET = re.compile(rb"<(?:meta|\?xml)[^<>]*?(?:charset|encoding)\s*=[\s\"']*([\w-]+)", re.I)
 
 
@@ -50,6 +54,16 @@ def own_charset(data: bytes) -> str:
     """The charset that an HTML or XML document names for itself, if any."""
     found = _CHARSET.search(data[:8192])
     return found[1].decode() if found else ""
+
+
+def unescaped(text: str) -> str:
+    """With its character references read. Python's own fails on one with thousands of digits."""
+    return unescape(_LONG_NUMBER.sub(lambda found: f"&#{found[1][:8]}", text))
+
+
+def absolute(href: str, base: str = "") -> str:
+    """The address in its one spelling, or an empty string if it is not one that can be fetched."""
+    return str(Url.linked(href.strip(), base) or "") if href.strip() else ""
 
 
 def parse(html: str) -> "LexborHTMLParser":

@@ -1,20 +1,14 @@
 """An HTML page as a visitor reads it: title, its product's facts, visible text and links."""
 
-from typing import TYPE_CHECKING
-
 from msgspec import Struct
 
-from errandry.core.http import Url
 from errandry.formats.facts import Facts, facts_of
 from errandry.formats.layout import Layout
-from errandry.formats.markup import parse
+from errandry.formats.markup import MAX_LINKS, absolute, parse
+from errandry.formats.offer.reading import Offer, offer_in
 from errandry.formats.styles import Styles
-from errandry.formats.text import visible
+from errandry.formats.text import one_line
 
-if TYPE_CHECKING:
-    from errandry.formats.offer.reading import Offer
-
-MAX_LINKS = 500
 MAX_TITLE_CHARS = 200
 _FACTS_HEADING = "Picked out of the page (trust the text below where they differ):"
 _PLACEHOLDER_WORDS = 3  # "Loading, please wait"
@@ -30,7 +24,7 @@ class Page(Struct, frozen=True):
     facts: Facts
     body: str
     links: tuple[Link, ...]
-    offer: "Offer"
+    offer: Offer
 
     @property
     def text(self) -> str:
@@ -42,11 +36,9 @@ class Page(Struct, frozen=True):
 
 def read_page(html: str, url: str = "") -> Page:
     """Raises InvalidInput, with the reason as a clause, for a page past the limits."""
-    from errandry.formats.offer.reading import offer_in  # mail imports this module, and needs none
-
     tree = parse(html)
     element = tree.css_first("title:not(svg *)")
-    title = " ".join(visible(element.text()).split())[:MAX_TITLE_CHARS] if element else ""
+    title = one_line(element.text())[:MAX_TITLE_CHARS] if element else ""
     styles = Styles(tree)
     layout = Layout(tree, styles)
     body = layout.text(title)
@@ -57,11 +49,6 @@ def read_page(html: str, url: str = "") -> Page:
     if base := tree.css_first("base[href]"):
         url = absolute(base.attributes["href"] or "", url) or url
     return Page(title, facts_of(offer, f"{title} {body}"), body, _links(layout, url), offer)
-
-
-def absolute(href: str, base: str = "") -> str:
-    """The address in its one spelling, or an empty string if it is not one that can be fetched."""
-    return str(Url.linked(href.strip(), base) or "")
 
 
 def _links(layout: Layout, base: str) -> tuple[Link, ...]:

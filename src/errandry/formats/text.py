@@ -97,6 +97,15 @@ def visible(text: str) -> str:
     return _SHAPERS.sub(_needed_shapers, _ALWAYS_INVISIBLE.sub(r"\1", text))
 
 
+def one_line(text: str) -> str:
+    """What is visible of the text, with single spaces for all its white space."""
+    return " ".join(visible(text).split())
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
 def _needed_shapers(run: re.Match[str]) -> str:
     """Joiners and selectors shape scripts and emoji. In long runs or amid ASCII they carry data."""
     before = run.string[run.start() - 1 : run.start()]

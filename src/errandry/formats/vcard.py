@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from errandry.core.errors import InvalidInput
-from errandry.formats.text import decode, visible
+from errandry.formats.text import decode, one_line
 
 MAX_BYTES = 20_000_000
 MAX_VALUES = 20
@@ -121,7 +121,7 @@ def _decoded(value: bytes, parameters: str) -> str:
 
 def _plain(value: str) -> str:
     value = re.sub(r"\\(.)", lambda found: " " if found[1] in "nN" else found[1], value)
-    return "".join(filter(str.isprintable, " ".join(visible(value).split())))[:MAX_VALUE_CHARS]
+    return "".join(filter(str.isprintable, one_line(value)))[:MAX_VALUE_CHARS]
 
 
 def _contact(card: _Card) -> Contact:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from errandry.core.errors import InvalidInput
 from errandry.formats.calendar.ics import TIMED, Block, Line
 from errandry.formats.calendar.zones import Zones, wall
+from errandry.formats.text import shortened
 
 MAX_LINE_CHARS = 1000
 MAX_DESCRIPTION_CHARS = 100_000
@@ -140,12 +141,12 @@ def read_event(block: Block, *, cancelled: bool) -> Event:
     )
     return Event(
         uid=block.words("UID")[:MAX_LINE_CHARS],
-        summary=_cut(block.words("SUMMARY"), MAX_LINE_CHARS),
+        summary=shortened(block.words("SUMMARY"), MAX_LINE_CHARS),
         start=date.min,
         end=date.min,
         all_day=False,
-        location=_cut(block.words("LOCATION"), MAX_LINE_CHARS),
-        description=_cut(description.text, MAX_DESCRIPTION_CHARS) if description else "",
+        location=shortened(block.words("LOCATION"), MAX_LINE_CHARS),
+        description=shortened(description.text, MAX_DESCRIPTION_CHARS) if description else "",
         status=status if status in _STATUSES else "",
         busy=not free and status != "cancelled",
         organizer=next(map(_address, block.all("ORGANIZER")), ""),
@@ -156,10 +157,6 @@ def read_event(block: Block, *, cancelled: bool) -> Event:
             if line.parameter("PARTSTAT").upper() == "DECLINED"
         ),
     )
-
-
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _address(line: Line) -> str:

@@ -14,6 +14,7 @@ from errandry.formats.event.stored import (
     read_time,
     slot_like,
 )
+from errandry.formats.text import one_line
 
 Details = dict[str, str]
 
@@ -51,10 +52,6 @@ def listed(facts: Details) -> str:
         "\n    ".join(f"{label}: {text}".splitlines()) for label, text in facts.items() if text
     )
     return "\n".join(lines)
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def span_words(start: Moment, end: Moment, zone: ZoneInfo) -> str:

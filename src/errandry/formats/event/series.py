@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from msgspec import Struct
 
 from errandry.core.errors import InvalidInput
-from errandry.formats.calendar.rules import Budget, expand, parse_rule
+from errandry.formats.calendar.rules import WEEKDAYS, Budget, expand, parse_rule
 from errandry.formats.calendar.zones import wall
 from errandry.formats.event.lines import Component
 from errandry.formats.event.stored import (
@@ -21,7 +21,6 @@ from errandry.formats.event.stored import (
     read_time,
     slot_like,
 )
-from errandry.formats.event.zone import WEEKDAYS
 
 _HORIZONS = (1, 30, 1000, 100_000)  # days; most series show an occurrence in the first
 _COUNTING_STEPS = 500_000

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 from errandry.core.errors import InvalidInput
 from errandry.formats.calendar.zones import named_zone
-from errandry.formats.event.details import moment_words, one_line
+from errandry.formats.event.details import moment_words
 from errandry.formats.event.edit import Edit
 from errandry.formats.event.stored import Moment, after, between, day_of, instant
-from errandry.formats.text import visible
+from errandry.formats.text import one_line, visible
 from errandry.formats.when.moments import take_apart
 from errandry.formats.when.reading import read_length, read_moment, read_rule, read_span
 from errandry.formats.when.vocabulary import plain_words
@@ -56,7 +56,7 @@ def read_edit(args: Worded, now: datetime, was: Span | None = None) -> Edit:
         if isinstance(first, datetime) and isinstance(first.tzinfo, ZoneInfo):
             zone = first.tzinfo.key
     return Edit(
-        title=one_line(visible(args.title)) or None,
+        title=one_line(args.title) or None,
         location=_text(one_line(args.location)),
         notes=_text(args.notes),
         start=start,

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from errandry.formats.calendar.rules import WEEKDAYS
 from errandry.formats.event.lines import Component, component
 
-WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _YEARS_AHEAD = 30  # long enough for each date to fall on each weekday
 _STEP = 5 * 86_400
 

@@ -3,15 +3,8 @@
 from selectolax.lexbor import LexborNode
 
 from errandry.formats.layout import Layout
-from errandry.formats.markup import parse
-from errandry.formats.page import MAX_LINKS, absolute
+from errandry.formats.markup import MAX_LINKS, absolute, parse
 from errandry.formats.styles import Styles
-
-
-class _Letter(Layout):
-    def in_order(self) -> str:
-        """A page starts at its main heading. In a reply, that may belong to the quoted message."""
-        return "\n".join((*self._lines.content, *self._lines.surround))
 
 
 def read_letter(html: str) -> str:
@@ -19,7 +12,7 @@ def read_letter(html: str) -> str:
     tree = parse(html)
     for anchor in tree.css("a[href]")[:MAX_LINKS]:
         _show_address(anchor)
-    return _Letter(tree, Styles(tree)).in_order()
+    return Layout(tree, Styles(tree)).in_order()
 
 
 def _show_address(anchor: LexborNode) -> None:

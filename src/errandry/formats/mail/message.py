@@ -216,8 +216,10 @@ class _Reading:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         self._written.append(written_in(text) if html else text)
         if html:
+            from errandry.formats.mail.letter import read_letter
+
             try:
-                text = prose.from_html(text)
+                text = read_letter(text)
             except InvalidInput as error:
                 text = f"[An HTML part is not shown, because {error}.]"
         elif part.media_type in ("text/enriched", "text/richtext"):

@@ -27,12 +27,6 @@ def from_enriched(text: str) -> str:
     return re.sub(r"\n(\n*)", lambda ends: ends[1] or " ", text)
 
 
-def from_html(html: str) -> str:
-    from errandry.formats.mail.letter import read_letter
-
-    return read_letter(html)
-
-
 def best_version(plain: str, rich: str) -> str:
     """The owner sees the HTML version, so the plain one stands in only if it says the same."""
     if not (plain.strip() and rich.strip()):

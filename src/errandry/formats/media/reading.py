@@ -10,7 +10,7 @@ from errandry.core.errors import InvalidInput
 from errandry.core.recordings import Recording, Segment
 from errandry.formats.kits import need
 from errandry.formats.media.times import clock, seconds_in
-from errandry.formats.text import visible
+from errandry.formats.text import one_line
 
 if TYPE_CHECKING:
     from errandry.formats.media.tracks import Tracks
@@ -69,7 +69,7 @@ def _transcribe(
 
     hearing, said, voices, chars = Hearing(model), list[Segment](), [], _HEADING_CHARS
     for line in hearing.lines(tracks.sound(start, end), start):
-        text = " ".join(visible(line.text).split())
+        text = one_line(line.text)
         if [one.text for one in said[-MAX_REPEATS:]] == [text] * MAX_REPEATS:
             continue
         chars += len(text) + _LABEL_CHARS

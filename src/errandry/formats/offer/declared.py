@@ -1,6 +1,5 @@
 """What a page declares about its own product in JSON-LD, microdata, RDFa or OpenGraph."""
 
-import html
 import json
 import re
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from errandry.formats.markup import unescaped
 from errandry.formats.offer.money import code_of, readings, sign_in
 from errandry.formats.offer.subject import likeness
 from errandry.formats.text import visible
@@ -84,7 +84,7 @@ def text_of(value: object) -> str:
         value = value.get("@value") or value.get("name") or value.get("@id")
     if not isinstance(value, str | int) or len(text := str(value)) > 10 * MAX_VALUE_CHARS:
         return ""
-    return visible(" ".join(html.unescape(text).split()))[:MAX_VALUE_CHARS]
+    return visible(" ".join(unescaped(text).split()))[:MAX_VALUE_CHARS]
 
 
 def stock_of(value: object) -> str:

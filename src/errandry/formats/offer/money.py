@@ -15,7 +15,7 @@ CODES = names(
     "SAR SEK SGD THB TND TRY TWD TZS UAH UGX USD UYU UZS VND XAF XOF ZAR"
 )
 IN_THOUSANDTHS = names("BHD IQD JOD KWD OMR TND")
-_IN_THOUSANDS = names("CLP COP HUF IDR ISK JPY KRW PYG VND")
+WHOLE_UNITS = names("CLP COP HUF IDR ISK JPY KRW PYG VND")
 _SIGNS_OF = {
     "AED": "د.إ Dhs", "ALL": "Lekë", "AMD": "֏ դր", "AUD": "A$ AU$", "AZN": "₼", "BAM": "KM",
     "BDT": "৳ Tk", "BGN": "лв", "BHD": "BD د.ب", "BRL": "R$", "CAD": "C$ CA$ CDN$",
@@ -165,7 +165,7 @@ def readings(value: str, currency: str = "") -> tuple[Decimal, ...]:
         rounded = round(exact, 2) if fraction else exact
         if len(fraction) == 3 and len(whole) <= 3 and int(whole):
             grouped = Decimal(whole + fraction)
-            return (grouped,) if currency in _IN_THOUSANDS else (rounded, grouped)
+            return (grouped,) if currency in WHOLE_UNITS else (rounded, grouped)
         return (rounded or exact,) if exact >= Decimal("0.0001") else ()
     found = list(amounts_in(value)) if len(value) <= 40 and value[:1] != "-" else []
     if len(found) != 1 or len(value) - (found[0].end - found[0].start) > 10:

@@ -10,7 +10,6 @@ from decimal import Decimal
 from msgspec import Struct
 from selectolax.lexbor import LexborHTMLParser
 
-from errandry.formats.markup import parse
 from errandry.formats.offer import words
 from errandry.formats.offer.declared import (
     NOT_IN_STOCK,
@@ -58,12 +57,6 @@ class Offer(Struct, frozen=True):
     @property
     def in_stock(self) -> bool | None:
         return self.availability not in NOT_IN_STOCK if self.availability else None
-
-
-def read_offer(html: str, url: str = "") -> Offer:
-    """Raises InvalidInput, with the reason as a clause, for a page past the limits."""
-    tree = parse(html)
-    return offer_in(tree, Styles(tree), url)
 
 
 def offer_in(tree: LexborHTMLParser, styles: Styles, url: str = "") -> Offer:

@@ -12,7 +12,7 @@ from errandry.formats.markup import BLOCKS, names
 from errandry.formats.offer import words
 from errandry.formats.offer.money import EDGE
 from errandry.formats.styles import Styles
-from errandry.formats.text import visible
+from errandry.formats.text import one_line
 
 MAX_NAME_CHARS = 300
 _LINE_CHARS = 400
@@ -151,7 +151,9 @@ class Scene:
         self._gap = "\n" if box.tag in _OWN_LINE or self._gap == "\n" else EDGE
 
     def _write(self, raw: str, box: Box) -> None:
-        text = " ".join((raw if raw.isascii() else visible(raw)).split())
+        text = " ".join(raw.split())
+        if not (text.isascii() and text.isprintable()):
+            text = one_line(raw)
         if raw[:1].isspace():
             self._gap = self._gap or " "
         if not text:

@@ -66,7 +66,7 @@ def paginate(text: str, head: str = "") -> list[str]:
 
 
 def show(book: Book, wish: Wish) -> Shown:
-    wanted, needle = _numbers(wish.pages, book.count), folded(wish.find)
+    wanted, needle = _numbers(wish.pages, book.count), _folded(wish.find)
     if len(wish.find) > MAX_FIND_CHARS or (wish.find.strip() and not needle):
         raise InvalidInput(f"Give words to find, in up to {MAX_FIND_CHARS} characters.")
     scans = MAX_SCANS if wish else FIRST_SCANS
@@ -78,7 +78,7 @@ def show(book: Book, wish: Wish) -> Shown:
         if is_scan and (scans := scans - 1) < 0:
             continue
         read.append(number)
-        if needle and book.skim and not is_scan and needle not in folded(book.skim(number)):
+        if needle and book.skim and not is_scan and needle not in _folded(book.skim(number)):
             continue
         text = visible(book.page(number))
         for part in _hits(text, needle) if needle else [text or "[There is no text.]"]:
@@ -96,7 +96,7 @@ def show(book: Book, wish: Wish) -> Shown:
     return Shown(capped("\n\n".join([f"[{head}]", *parts])), book.count, read)
 
 
-def folded(text: str) -> str:
+def _folded(text: str) -> str:
     """Case, accents, spaces and hyphens do not count, since layout and OCR change them."""
     return _NOT_COMPARED.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
@@ -133,7 +133,7 @@ def _ranges(numbers: Iterable[int]) -> str:
 
 def _hits(text: str, needle: str) -> list[str]:
     """Each line in which the words begin, with its neighbours. Near ones are joined."""
-    if needle not in folded(text):
+    if needle not in _folded(text):
         return []
     lines = [line for line in text.split("\n") if line.strip()]
     pieces = [
@@ -141,7 +141,7 @@ def _hits(text: str, needle: str) -> list[str]:
         for line in lines
         for at in range(0, len(line), _HIT_CHARS)
     ]
-    compared = [folded(piece) for piece, _ in pieces]
+    compared = [_folded(piece) for piece, _ in pieces]
     whole, start, spans = "".join(compared), 0, list[list[int]]()
     for index, piece in enumerate(compared):
         if whole.find(needle, start, start + len(piece) + len(needle) - 1) >= 0:

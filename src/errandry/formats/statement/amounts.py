@@ -8,7 +8,6 @@ from errandry.core.statements import DecimalMark
 from errandry.formats.offer.money import CODES
 from errandry.formats.statement.words import direction
 
-WHOLE_UNITS = frozenset({"CLP", "COP", "HUF", "IDR", "ISK", "JPY", "KRW", "PYG", "VND"})
 # A sign that several currencies share stands for itself.
 _SIGNS = {
     "€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "руб": "RUB", "р": "RUB", "rur": "RUB",

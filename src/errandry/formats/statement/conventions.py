@@ -15,8 +15,9 @@ from errandry.core.statements import (
     Question,
     Transaction,
 )
+from errandry.formats.offer.money import WHOLE_UNITS
 from errandry.formats.statement import balances, words
-from errandry.formats.statement.amounts import WHOLE_UNITS, Figure, figure
+from errandry.formats.statement.amounts import Figure, figure
 from errandry.formats.statement.column import Column
 from errandry.formats.statement.columns import Layout
 from errandry.formats.statement.dates import likely_orders, loose_date, possible_orders

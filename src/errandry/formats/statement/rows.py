@@ -147,7 +147,7 @@ class Rows:
         self._complete(row, cells)
         if amount is None or day is None:
             money = cells[layout.amount.at] or (cells[layout.credit.at] if layout.credit else "")
-            row.written = f"{when} {money}"
+            row.written = _clean(f"{when} {money}")
         (self.pending if pending else self.booked).append(row)
         return row
 

@@ -53,7 +53,7 @@ def settled(clock: str, part: str, *, full_day: bool = False) -> str:
     return f"{clock if hour > 9 else '0' + clock}{':00' * clock.isdigit()}".replace(".", ":")
 
 
-def read_times(words: list[str]) -> tuple[int, ...]:
+def read_minutes(words: list[str]) -> tuple[int, ...]:
     """Minutes of the day, from clocks and parts of the day with "and" among them."""
     times = _paired(words)
     if any(t.part_leads and t.clock for t in times) and not all(t.clock for t in times):

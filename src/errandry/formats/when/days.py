@@ -52,6 +52,12 @@ class View(Struct, frozen=True):
         raise InvalidInput(f"there is no {what}")
 
 
+def run_of(names: tuple[str, ...], first: str, last: str) -> list[int]:
+    """The places from one day or month to another, round the end if need be."""
+    begin, length = names.index(first), len(names)
+    return [(begin + at) % length for at in range((names.index(last) - begin) % length + 1)]
+
+
 def one_day(day: date) -> Days:
     return Days(day, day + _ONE_DAY)
 

@@ -1,8 +1,7 @@
 """Times, spans, lengths and repeats in the owner's words. What is unclear is refused."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 from msgspec.structs import replace
@@ -22,7 +21,7 @@ from errandry.formats.when.moments import (
     whole,
 )
 from errandry.formats.when.repeats import checked_rule, rule_from_words
-from errandry.formats.when.vocabulary import plain_words
+from errandry.formats.when.vocabulary import plain_words, refusing, rewritten
 
 MAX_LENGTH = timedelta(days=3660)
 YEARS = range(1900, 2201)
@@ -54,7 +53,7 @@ def read_moment(text: str, now: datetime, *, past: bool = False) -> datetime | d
 
     What is left open, as in "Monday" or "14 March", is the next such, or with `past` the latest.
     """
-    with _reading(text, _MOMENT):
+    with refusing(text, _MOMENT):
         words = plain_words(text)
         if re.search(r"\bto\b", words):
             raise InvalidInput("it is a range, and one time is needed")
@@ -68,7 +67,7 @@ def read_moment(text: str, now: datetime, *, past: bool = False) -> datetime | d
 
 def read_span(text: str, now: datetime, *, past: bool = False) -> tuple[datetime, datetime]:
     """A start and an exclusive end. A range takes in all of its last day. A moment is empty."""
-    with _reading(text, _SPAN):
+    with refusing(text, _SPAN):
         found = _checked(_span(plain_words(text), now, past))
         if found.end.timestamp() < found.start.timestamp():
             raise InvalidInput(f"it would end ({found.end:%F %H:%M}) before it starts")
@@ -77,7 +76,7 @@ def read_span(text: str, now: datetime, *, past: bool = False) -> tuple[datetime
 
 def read_period(text: str, now: datetime, *, past: bool = False) -> tuple[datetime, datetime]:
     """A span to look through. A bare length counts from now, and a day just gone is that one."""
-    with _reading(text, _SPAN):
+    with refusing(text, _SPAN):
         words = plain_words(text)
     if re.fullmatch(AMOUNT, words):
         text = f"{'last' if past else 'next'} {words}"
@@ -90,7 +89,7 @@ def read_period(text: str, now: datetime, *, past: bool = False) -> tuple[dateti
 
 
 def read_length(text: str) -> timedelta:
-    with _reading(text, _LENGTH):
+    with refusing(text, _LENGTH):
         words = plain_words(text).removeprefix("for ")
         words = re.sub(r"^(\d+):([0-5]\d)(?: hour)?$", r"\1 hour \2", words)
         words = re.sub(rf"^(\d+) to (?={UNIT}$)", r"\1 ", words)  # as in "90-minute"
@@ -114,20 +113,10 @@ def read_rule(text: str, start: datetime | date, *, now: datetime | None = None)
 
     An end such as "until next month" can only be read with `now`.
     """
-    with _reading(text, _RULE):
+    with refusing(text, _RULE):
         if "=" in text:
             return checked_rule(text, start)
         return checked_rule(rule_from_words(plain_words(text), start, now), start)
-
-
-@contextmanager
-def _reading(text: str, advice: str) -> Iterator[None]:
-    try:
-        yield
-    except InvalidInput as error:
-        raise InvalidInput(f"Cannot use {text[:80]!r}: {error}. {advice}") from None
-    except (OverflowError, ValueError):
-        raise InvalidInput(f"Cannot use {text[:80]!r}: it is too far off. {advice}") from None
 
 
 def _checked(found: Stretch) -> Stretch:
@@ -137,8 +126,7 @@ def _checked(found: Stretch) -> Stretch:
 
 
 def _span(words: str, now: datetime, past: bool) -> Stretch:
-    for pattern, replacement in _IDIOMS:
-        words = re.sub(pattern, replacement, words)
+    words = rewritten(words, _IDIOMS)
     if found := re.fullmatch(rf"(?:(?:in|for|over|during|on|at) )?(next|last) ({AMOUNT})", words):
         return _rolling(found[2], now, 1 if found[1] == "next" else -1)
     if found := re.fullmatch(f"(?:since{'|from' * past}) ((?:(?! to ).)+)", words):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from errandry.core.errors import InvalidInput
 from errandry.formats.calendar.rules import WEEKDAYS, Budget, Rule, expand, parse_rule, rule_parts
 from errandry.formats.calendar.zones import read_stamp, wall
-from errandry.formats.when.days import DAY, DAYS, MONTH, MONTHS
+from errandry.formats.when.days import DAY, DAYS, MONTH, MONTHS, run_of
 from errandry.formats.when.moments import (
     AMOUNT,
     local,
@@ -124,8 +124,7 @@ def _days(said: _Said) -> dict[str, list[str]]:
 
 def _weekdays(first: str, last: str = "") -> list[str]:
     first, last = {"weekday": ("mon", "fri"), "weekend": ("sat", "sun")}.get(first, (first, last))
-    begin, end = DAYS.index(first), DAYS.index(last or first)
-    return [WEEKDAYS[(begin + at) % 7] for at in range((end - begin) % 7 + 1)]
+    return [WEEKDAYS[at] for at in run_of(DAYS, first, last or first)]
 
 
 def _implied_unit(days: dict[str, list[str]], words: str) -> str:

@@ -22,14 +22,14 @@ from errandry.core.timing import (
     Window,
     instant_of,
 )
-from errandry.formats.when.clocks import USUAL, read_times, read_window, settled
+from errandry.formats.when.clocks import USUAL, read_minutes, read_window, settled
 from errandry.formats.when.cron import is_cron, read_cron
 from errandry.formats.when.days import DAY, UNIT
 from errandry.formats.when.moments import Amount, Said, read_amount, resolve, take_apart
 from errandry.formats.when.schedule_days import named_unit, read_schedule_days
 from errandry.formats.when.schedule_parts import Parts, schedule_parts
 from errandry.formats.when.schedule_words import schedule_words
-from errandry.formats.when.vocabulary import MAX_CHARS
+from errandry.formats.when.vocabulary import MAX_CHARS, refusing
 
 MAX_INTERVAL = timedelta(days=3660)
 
@@ -47,7 +47,7 @@ _UNITS: dict[str, Unit] = {unit: unit for unit in get_args(Unit)}
 def read_timing(text: str, now: datetime) -> Timing:
     """A timing that has a slot after `now`, whose zone holds unless the words name another."""
     cron = is_cron(text[:MAX_CHARS])
-    try:
+    with refusing(text, _CRON if cron else _WORDS):
         if len(text) > MAX_CHARS:
             raise InvalidInput(f"it has more than {MAX_CHARS} characters")
         now = now.replace(microsecond=0)
@@ -55,11 +55,6 @@ def read_timing(text: str, now: datetime) -> Timing:
         if timing.next_after(now.timestamp()) is None:
             raise InvalidInput(_why_never(timing, now))
         return timing
-    except InvalidInput as error:
-        reason = str(error)
-    except (OverflowError, ValueError):
-        reason = "it is too far off"
-    raise InvalidInput(f"Cannot use {text[:80]!r}: {reason}. {_CRON if cron else _WORDS}")
 
 
 def _why_never(timing: Timing, now: datetime) -> str:
@@ -110,7 +105,7 @@ def _repeating(parts: Parts, now: datetime) -> Timing:
     for name in parts.one("zone"):
         now = resolve(Said(now="now", zone=name), now, now, past=False).start
     zone = _zone(now)
-    start = _bound(parts.start, now, now)[0] if parts.start and not parts.start.now else None
+    start = span_of(parts.start, now, now)[0] if parts.start and not parts.start.now else None
     rule = _rule(parts, start, now)
     first = start or _later(now)
     timing = Timing(rule, zone.key, int(start.timestamp()) if start else None)
@@ -127,11 +122,11 @@ def _repeating(parts: Parts, now: datetime) -> Timing:
         end = instant_of(day, zone) if amount.days or amount.months else int(first.timestamp())
         return replace(timing, end=end + int(amount.exact.total_seconds()))
     if parts.end:
-        return replace(timing, end=int(_bound(parts.end, now, first)[1].timestamp()))
+        return replace(timing, end=int(span_of(parts.end, now, first)[1].timestamp()))
     return timing
 
 
-def _bound(said: Said, now: datetime, base: datetime) -> tuple[datetime, datetime]:
+def span_of(said: Said, now: datetime, base: datetime) -> tuple[datetime, datetime]:
     """The start and the exclusive end of what is named, all of which is taken in."""
     if said.clock:
         said = replace(said, clock=settled(said.clock, said.part))
@@ -158,11 +153,11 @@ def _rule(parts: Parts, start: datetime | None, now: datetime) -> Every | Calend
     if seconds:
         at = _window(parts, seconds)
     elif times:
-        at = read_times(times)
+        at = read_minutes(times)
     elif parts.start.clock if start and parts.start else not named:
         at = (first.hour * 60 + first.minute,)  # "every 3 days" keeps the time of day
     else:
-        at = read_times(["morning"])
+        at = read_minutes(["morning"])
     unit = _UNITS[named or "day"] if not unit or (unit, every) == ("day", 1) else unit
     if unit == "day" and every > 1 and named:
         raise InvalidInput("it has both a number of days and named days")

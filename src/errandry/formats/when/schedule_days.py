@@ -5,7 +5,7 @@ from datetime import date
 
 from errandry.core.errors import InvalidInput
 from errandry.core.timing import WEEK, Day, Kind
-from errandry.formats.when.days import DAY, MONTH, MONTHS
+from errandry.formats.when.days import DAY, MONTH, MONTHS, run_of
 from errandry.formats.when.schedule_parts import Parts
 
 _KINDS: dict[str, Kind] = {name: name for name in WEEK} | {"weekday": "weekday"}
@@ -81,17 +81,12 @@ def _weekly(parts: Parts) -> list[Day]:
 def _weekdays(words: str) -> list[int]:
     words = words.replace("weekday", "mon to fri").replace("weekend", "sat to sun")
     found = re.findall(rf"({DAY})(?: to (?:every )?({DAY}))?", words)
-    return [at for first, last in found for at in _round(WEEK, first, last or first)]
+    return [at for first, last in found for at in run_of(WEEK, first, last or first)]
 
 
 def _months(words: str) -> list[int]:
     found = re.findall(rf"({MONTH})(?: to ({MONTH}))?", words)
-    return [at + 1 for first, last in found for at in _round(MONTHS, first, last or first)]
-
-
-def _round(names: tuple[str, ...], first: str, last: str) -> list[int]:
-    begin, length = names.index(first), len(names)
-    return [(begin + at) % length for at in range((names.index(last) - begin) % length + 1)]
+    return [at + 1 for first, last in found for at in run_of(MONTHS, first, last or first)]
 
 
 def _monthly(parts: Parts) -> list[Day]:

@@ -125,8 +125,9 @@ def _check_is_hour(number: str, before: list[Piece], *, commas: bool) -> None:
 
 def _take_bound(parts: Parts, side: str, words: str, *, timed: bool) -> str:
     """The words that are left. Unless `timed`, a time of day is the schedule's, not the bound's."""
-    if parts.start if side == "from" else parts.end:
-        raise InvalidInput(f"it has two {'starts' if side == 'from' else 'ends'}")
+    what = "start" if side == "from" else "end"
+    if getattr(parts, what):
+        raise InvalidInput(f"it has two {what}s")
     each = words.split()
     for length in range(len(each), 0, -1):
         phrase, rest = " ".join(each[:length]), " ".join(each[length:])
@@ -135,9 +136,8 @@ def _take_bound(parts: Parts, side: str, words: str, *, timed: bool) -> str:
         with suppress(InvalidInput):
             said = take_apart(re.sub(r"^(?=\d\d?$)", "at ", phrase))
             if not said.zone and (timed or not said.dated or not (said.clock or said.part)):
-                setattr(parts, "start" if side == "from" else "end", said)
+                setattr(parts, what, said)
                 return rest
-    what = "start" if side == "from" else "end"
     raise InvalidInput(
         f"its {what}, {words!r}, is no day or time" if words else f"it has no {what}"
     )

@@ -5,7 +5,7 @@ import unicodedata
 
 from errandry.formats.when.days import DAY, UNIT
 from errandry.formats.when.languages import Rewrites
-from errandry.formats.when.vocabulary import plain_words
+from errandry.formats.when.vocabulary import plain_words, rewritten
 
 # The vocabulary drops plurals, and here they are what tells "Fridays" from "Friday".
 _ENGLISH: Rewrites = (
@@ -66,9 +66,4 @@ _PLAIN: Rewrites = (
 
 def schedule_words(text: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
-    for pattern, replacement in (*_ENGLISH, *_RUSSIAN, *_CHINESE):
-        text = re.sub(pattern, replacement, text)
-    words = plain_words(text)
-    for pattern, replacement in _PLAIN:
-        words = re.sub(pattern, replacement, words)
-    return words
+    return rewritten(plain_words(rewritten(text, (*_ENGLISH, *_RUSSIAN, *_CHINESE))), _PLAIN)

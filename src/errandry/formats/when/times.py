@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from errandry.core.errors import InvalidInput
 from errandry.core.routines.times import Times, TimeWords
 from errandry.core.timing import YEARS, Once
-from errandry.formats.when.clocks import settled
 from errandry.formats.when.cron import is_cron
-from errandry.formats.when.moments import AMOUNT, read_amount, resolve, take_apart
-from errandry.formats.when.schedule import read_timing
+from errandry.formats.when.moments import AMOUNT, read_amount, take_apart
+from errandry.formats.when.schedule import read_timing, span_of
 from errandry.formats.when.schedule_words import schedule_words
-from errandry.formats.when.vocabulary import MAX_CHARS
+from errandry.formats.when.vocabulary import MAX_CHARS, refusing
 
 _NO_END = ("never", "none", "forever", "indefinitely", "никогда", "бессрочно", "永远", "一直")
 
@@ -44,29 +43,15 @@ def _repeating(when: str, now: datetime) -> str:
 
 def _span(text: str, role: str, now: datetime, base: datetime) -> tuple[datetime, datetime]:
     """The start and the exclusive end of what is named. A length is counted from `base`."""
-    try:
+    with refusing(text, "Write it like Friday, 14 March 9am or 7 days.", role):
         if len(text) > MAX_CHARS:
             raise InvalidInput(f"it has more than {MAX_CHARS} characters")
         words = re.sub("^(?:to|from|for) ", "", schedule_words(text))
-        if length := re.fullmatch(f"(?:in )?({AMOUNT})", words):
-            amount = read_amount(length[1])
-            day = datetime.combine(amount.after(base.date()), base.timetz())
-            start = end = datetime.fromtimestamp(
-                day.timestamp() + amount.exact.total_seconds(), now.tzinfo
-            )
-        else:
-            said = take_apart(words)
-            said = replace(said, clock=settled(said.clock, said.part)) if said.clock else said
-            found = resolve(said, now, base, past=False)
-            start, end = found.start, found.end
-            if start == end:
-                end = datetime.fromtimestamp(end.timestamp() + 1, now.tzinfo)
-        if start.year not in YEARS:
+        if not (length := re.fullmatch(f"(?:in )?({AMOUNT})", words)):
+            return span_of(take_apart(words), now, base)
+        amount = read_amount(length[1])
+        day = datetime.combine(amount.after(base.date()), base.timetz())
+        at = datetime.fromtimestamp(day.timestamp() + amount.exact.total_seconds(), now.tzinfo)
+        if at.year not in YEARS:
             raise InvalidInput(f"only the years {YEARS[0]} to {YEARS[-1]} are possible")
-        return start, end
-    except InvalidInput as error:
-        reason = str(error)
-    except (OverflowError, ValueError):
-        reason = "it is too far off"
-    advice = "Write it like Friday, 14 March 9am or 7 days."
-    raise InvalidInput(f"Cannot use {text[:80]!r} as its {role}: {reason}. {advice}")
+        return at, at

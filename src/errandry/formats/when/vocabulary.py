@@ -6,6 +6,8 @@ has stays as it is, for the reader to refuse.
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from errandry.core.errors import InvalidInput
 from errandry.formats.text import visible
@@ -152,12 +154,24 @@ def plain_words(text: str) -> str:
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), " ".join(text.split()))
     for script, rewrites in LANGUAGES:
         if re.search(script, text):
-            text = _rewritten(text, rewrites)
-    tokens = _TOKEN.findall(_rewritten(text, _SPELLINGS))
-    return _rewritten(" ".join(filter(None, (_WORDS.get(word, word) for word in tokens))), _PHRASES)
+            text = rewritten(text, rewrites)
+    tokens = _TOKEN.findall(rewritten(text, _SPELLINGS))
+    return rewritten(" ".join(filter(None, (_WORDS.get(word, word) for word in tokens))), _PHRASES)
 
 
-def _rewritten(text: str, rewrites: Rewrites) -> str:
+def rewritten(text: str, rewrites: Rewrites) -> str:
     for pattern, replacement in rewrites:
         text = re.sub(pattern, replacement, text)
     return " ".join(text.split())
+
+
+@contextmanager
+def refusing(text: str, advice: str, role: str = "") -> Iterator[None]:
+    """Makes a sentence of the clause with which a reader refuses the text."""
+    cannot = f"Cannot use {text[:80]!r}{f' as its {role}' if role else ''}"
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"{cannot}: {error}. {advice}") from None
+    except (OverflowError, ValueError):
+        raise InvalidInput(f"{cannot}: it is too far off. {advice}") from None

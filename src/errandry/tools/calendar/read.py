@@ -7,9 +7,10 @@ from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
 from errandry.core.tool import Job, Result
 from errandry.formats.calendar.agenda import read_calendar
-from errandry.formats.event.details import Details, details, listed, one_line, span_words
+from errandry.formats.event.details import Details, details, listed, span_words
 from errandry.formats.event.stored import StoredEvent, address_of, instant, read_time
-from errandry.tools.calendar.calendars import GONE, Calendars, final, now_of
+from errandry.formats.text import one_line
+from errandry.tools.calendar.calendars import GONE, Calendars, final
 from errandry.tools.calendar.guests import introduced
 from errandry.tools.calendar.spec import EventId, Read
 from errandry.tools.calendar.survey import feed_id
@@ -27,7 +28,7 @@ def work(args: Read, job: Job, link: Link) -> Result:
 
 
 def _on_server(wanted: EventId, link: Link, job: Job) -> tuple[Details, list[str]]:
-    calendar, item = Calendars(link).find(wanted, now_of(job))
+    calendar, item = Calendars(link).find(wanted, job.local_now)
     event = StoredEvent(item.data, ZoneInfo(job.zone))
     block = event.occurrence(wanted.slot) if wanted.slot else event.first
     if not block:

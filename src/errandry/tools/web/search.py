@@ -1,6 +1,5 @@
 """The replies of DuckDuckGo, SearXNG and Brave, told apart by their shape."""
 
-import html
 import re
 from collections.abc import Iterator
 from urllib.parse import parse_qs, urlsplit
@@ -10,8 +9,8 @@ from msgspec import Struct
 
 from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.http import HttpResponse, Url
-from errandry.formats.markup import parse
-from errandry.formats.text import visible
+from errandry.formats.markup import parse, unescaped
+from errandry.formats.text import one_line
 from errandry.tools.web.body import text_of, unpacked
 
 MAX_HITS = 10
@@ -111,5 +110,5 @@ def _refusal(status: int) -> ToolError:
 
 
 def _plain(marked_up: str | None) -> str:
-    text = html.unescape(re.sub(r"</?[a-zA-Z][^<>]*>", "", (marked_up or "")[:5000]))
-    return " ".join(visible(text).split())[:MAX_SNIPPET_CHARS]
+    text = unescaped(re.sub(r"</?[a-zA-Z][^<>]*>", "", (marked_up or "")[:5000]))
+    return one_line(text)[:MAX_SNIPPET_CHARS]

@@ -1,7 +1,6 @@
 """A web page in one file. It loads nothing, so what it names nearby is put into it."""
 
 import base64
-import html
 import mimetypes
 import re
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from errandry.core.artifacts import cage
 from errandry.core.artifacts.drafts import TEXT, Draft, Test
 from errandry.core.errors import InvalidInput
 from errandry.core.tool import Job
-from errandry.formats.markup import own_charset
+from errandry.formats.markup import own_charset, unescaped
 from errandry.formats.text import decode, visible
 from errandry.tools.artifacts.material import Material
 from errandry.tools.artifacts.rendering import render
@@ -65,7 +64,7 @@ def _whole(page: str, near: Path) -> str:
     def put_in(named: re.Match[str]) -> str:
         nonlocal room
         tag, others = named[1].lower(), f"{named[2]}{named[5]}".rstrip("/")
-        path = near / unquote(html.unescape(named[4])).partition("?")[0]
+        path = near / unquote(unescaped(named[4])).partition("?")[0]
         media = mimetypes.guess_type(path)[0] or ""
         wanted = {"img": "image/", "script": "javascript", "link": "text/css"}[tag]
         if wanted not in media or not path.is_file():
