@@ -20,7 +20,7 @@ from errandry.browser.screen import Screen
 from errandry.browser.sight.eyes import Eyes
 from errandry.browser.signing import Signing
 from errandry.browser.storage import Storage
-from errandry.browser.tab import Blocked, Tab
+from errandry.browser.tab import Blocked, Tab, address_in
 from errandry.browser.tabs import Tabs
 from errandry.browser.takeover import Takeover
 from errandry.browser.verbs import Verbs
@@ -227,9 +227,9 @@ class Broker:
 
     @contextlib.asynccontextmanager
     async def _aside(self, url: str) -> AsyncIterator[Tab]:
-        address = str(Url.parse(url)) + "".join(url.strip().partition("#")[1:])
+        address = address_in(url)
         async with self._tabs.aside() as tab:
-            tab.go(lambda page: page.goto(address, wait_until="commit", timeout=0))
+            tab.open(address)
             await Quiet(self._eyes, tab, 0.3).wait()
             if tab.failure or tab.stuck or tab.obstacle or not tab.documents:
                 raise ToolError(tab.failure or f"{Url.parse(url).authority} gave no page to read.")

@@ -23,12 +23,8 @@ class Quiet:
     def __init__(
         self, eyes: Eyes, tab: Tab, pause: float = PAUSE, frame: Frame | None = None
     ) -> None:
-        self._eyes, self._tab, self._pause, self._frame = eyes, tab, pause, frame
+        self._eyes, self.tab, self._pause, self._frame = eyes, tab, pause, frame
         self._began = self._loaded = self._calm = self._answered = time.monotonic()
-
-    @property
-    def tab(self) -> Tab:
-        return self._tab
 
     async def wait(self) -> None:
         while not await self.reached():
@@ -41,7 +37,7 @@ class Quiet:
         return not left
 
     async def _left(self, awaited: bool) -> float:
-        tab, now = self._tab, time.monotonic()
+        tab, now = self.tab, time.monotonic()
         if tab.crashed or tab.dialog or now - self._began > LOADING_SECONDS:
             return 0
         if tab.loading or awaited or now < tab.expects_until:
@@ -69,7 +65,7 @@ class Quiet:
         return max(0, min(self._pause, PAUSE) - min(still, self._answered - tab.traffic.stirred))
 
     async def _stillness(self) -> float:
-        page, frame = self._tab.page, self._frame
+        page, frame = self.tab.page, self._frame
         inner = [frame] if frame in page.frames and frame and frame.parent_frame else []
         async with asyncio.timeout(_STUCK_SECONDS):
             found = [

@@ -11,6 +11,7 @@ from playwright.async_api import CDPSession, Dialog, Error, Frame, Page, Request
 
 from errandry.browser.traffic import Traffic
 from errandry.core.errors import ToolError
+from errandry.core.http import Url
 from errandry.core.quoting import named, one_line
 
 _ASKING_SECONDS = 5
@@ -88,6 +89,9 @@ class Tab:
         finally:
             working.cancel()
             blocked.cancel()
+
+    def open(self, url: str) -> None:
+        self.go(lambda page: page.goto(url, wait_until="commit", timeout=0))
 
     def go(self, navigate: Callable[[Page], Awaitable[object]]) -> None:
         """It is not waited for. What becomes of it shows in the tab's requests."""
@@ -182,6 +186,11 @@ class Tab:
         session.on("Page.windowOpen", lambda _: self.expect(_ASKING_SECONDS))
         self._enabling = asyncio.create_task(_quietly(session.send("Page.enable")))
         return session
+
+
+def address_in(text: str) -> str:
+    """The URL in its one spelling, and its fragment, which only the page gets."""
+    return str(Url.parse(text)) + "".join(text.strip().partition("#")[1:])
 
 
 async def _quietly(work: Awaitable[object]) -> None:

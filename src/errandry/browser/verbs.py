@@ -15,7 +15,7 @@ from errandry.browser.quiet import PAUSE
 from errandry.browser.sight.element import Element
 from errandry.browser.sight.eyes import Eyes
 from errandry.browser.signing import Signing
-from errandry.browser.tab import Blocked, Tab
+from errandry.browser.tab import Blocked, Tab, address_in
 from errandry.browser.tabs import Tabs
 from errandry.core.browsing.steps import KEYS, SIGNING_IN, Filling, Step
 from errandry.core.errors import ToolError
@@ -88,13 +88,13 @@ class Verbs:
         await other.ask("Page.bringToFront")
 
     async def _open(self, tab: Tab, text: str, new: bool) -> None:
-        url = str(Url.parse(text)) + "".join(text.strip().partition("#")[1:])
+        url = address_in(text)
         if not new and tab.beyond_help:
             await self._tabs.close(tab)
         await tab.answer_dialog(False)
         tab = await self._tabs.new() if new or tab not in self._tabs.all else tab
         self._examining.pressed, self.picture = None, b""
-        tab.go(lambda page: page.goto(url, wait_until="commit", timeout=0))
+        tab.open(url)
 
     async def _open_secret(self, tab: Tab, filling: Filling) -> None:
         link = filling.secret

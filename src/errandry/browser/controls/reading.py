@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from errandry.browser.checkout.outline import outline_of
+from errandry.browser.checkout.reading import outline_of
 from errandry.browser.controls.fields import fields_at, sheets_of
 from errandry.browser.sight.element import Element
 from errandry.browser.sight.eyes import Eyes

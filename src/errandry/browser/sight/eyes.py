@@ -54,7 +54,7 @@ class Eyes:
             return self._whole(page, tree, lines_of(tree.root))
         target, node = self._live(tree, ref)
         part = _part(lines_of(tree.root, full=node), node, target)
-        every = [line for one in part for line in one.every() if line.head]
+        every = [line for one in part for line in one.worded()]
         shown = set(folding.first(every, folding.READING_ROOM))
         text = folding.folded(part, shown, self._naming(tree))
         self._note(page, shown)
@@ -65,7 +65,7 @@ class Eyes:
         tree = await self._look(page.main_frame)
         top, told = lines_of(tree.root), self._told.get(page)
         if told and told.document == tree.root.document:
-            lines = _flat(top)
+            lines = top.worded()
             if (text := telling.changes(told, lines, self._naming(tree))) is not None:
                 told.lines = lines
                 return text
@@ -76,7 +76,7 @@ class Eyes:
         if not words.strip():
             raise ToolError("There are no words to look for. Give some.")
         tree = await self._look(page.main_frame)
-        rows = telling.found(_flat(lines_of(tree.root)), words, self._naming(tree))
+        rows = telling.found(lines_of(tree.root).worded(), words, self._naming(tree))
         self._note(page, [line for line, _ in rows if line])
         return "\n".join(text for _, text in rows)
 
@@ -203,7 +203,7 @@ class Eyes:
         shown = folding.chosen(top)
         text = folding.folded(top.children, shown, self._naming(tree))
         keys = set(map(telling.key_of, shown))
-        self._told[page] = telling.Told(tree.root.document, _flat(top), keys)
+        self._told[page] = telling.Told(tree.root.document, top.worded(), keys)
         return text
 
     def _note(self, page: Page, shown: Iterable[Line]) -> None:
@@ -232,10 +232,6 @@ class Eyes:
         if isinstance(value, dict):
             return {self.scrub(key): self._scrubbed(item) for key, item in value.items()}
         return value
-
-
-def _flat(top: Line) -> list[Line]:
-    return [line for line in top.every() if line.head]
 
 
 def _located(frame: Frame, document: str, handle: int, place: Place, ref: str) -> Element:

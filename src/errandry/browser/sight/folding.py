@@ -24,7 +24,7 @@ def written(line: Line, name: Naming, *, ref: bool = False) -> str:
 
 def chosen(top: Line) -> set[Line]:
     """What is in a dialog, in the viewport or after the main heading, before what lies far off."""
-    lines = [line for line in top.every() if line.head]
+    lines = top.worded()
     if top.size <= _SMALL_PAGE:
         return set(lines)
     menus = {line for menu in _menus(top) for line in menu.every()}
@@ -94,7 +94,7 @@ def _runs(siblings: list[Line], opened: set[Line]) -> list[list[Line]]:
 
 
 def _fold(run: list[Line], name: Naming) -> str:
-    within = [line for one in run for line in one.every() if line.head]
+    within = [line for one in run for line in one.worded()]
     headings = [line for line in within if line.node.role == "heading"]
     names = (
         line.node.name or line.head.removeprefix("heading ").strip('"| ')

@@ -47,6 +47,10 @@ class Line:
             stack.extend(reversed(line.children))
         return found
 
+    def worded(self) -> list["Line"]:
+        """Those of them that are written, and do not only hold others."""
+        return [line for line in self.every() if line.head]
+
 
 def lines_of(root: Node, *, full: Node | None = None) -> Line:
     """Long values and lists of options are cut, except those of the node that is asked for."""
