@@ -78,3 +78,10 @@ def test_the_limit_holds_for_a_url_as_it_is_sent():
     assert Url.parse(str(fits)) == fits
     with pytest.raises(InvalidInput, match="once it is escaped"):
         Url.parse("https://a.test/" + "é" * 1400)
+
+
+@pytest.mark.parametrize(
+    ("href", "path"), [("x;", "/a;b/x;"), ("..;x", "/a;b/..;x"), (";y", "/a;b/;y"), ("../z", "/z")]
+)
+def test_a_semicolon_in_a_link_is_a_letter_like_any_other(href, path):
+    assert Url.linked(href, "https://a.test/a;b/c;d").path == path

@@ -104,6 +104,11 @@ def test_numbers_split_by_tags_keep_their_meaning(html, text):
     assert body(html) == text
 
 
+def test_a_number_of_thousands_of_digits_in_a_style_is_read_like_any_other():
+    zeros, nines = "0" * 5000, "9" * 5000
+    assert body(f'<p style="opacity:{zeros}">No</p><p style="z-index:{nines}">Yes</p>') == "Yes"
+
+
 def test_tables_lists_and_code_keep_their_shape():
     html = (
         "<table><tr><th>Size<th>Note<th>Price<tr><td><p>S</p><td><td>5</table>"

@@ -10,6 +10,7 @@ from errandry.core.errors import InvalidInput
 
 MAX_URL_CHARS = 8192
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_SEMICOLON = "\udc3b"  # No text holds this.
 _HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _NUMERIC_LABEL = re.compile(r"\d+|0x[0-9a-f]*")
 
@@ -64,7 +65,9 @@ class Url(Struct, frozen=True):
     def linked(cls, href: str, base: str) -> "Url | None":
         """Where a link or a redirect leads, or None if that cannot be fetched."""
         try:
-            return cls.parse(urljoin(base, href))
+            # urljoin takes ";" for the start of parameters, and would make "a" of "a;".
+            joined = urljoin(base.replace(";", _SEMICOLON), href.replace(";", _SEMICOLON))
+            return cls.parse(joined.replace(_SEMICOLON, ";"))
         except (InvalidInput, ValueError):
             return None
 

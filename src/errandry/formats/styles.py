@@ -22,6 +22,8 @@ _RELEVANT = re.compile(
     r"|overflow|width|height|transform|scale|text-decoration|\\",
     re.IGNORECASE,
 )
+# tinycss2 gives a whole number to int(), which refuses thousands of digits. float() takes them.
+_ENDLESS_NUMBER = re.compile(r"(?<![0-9.])[0-9]{600,}+(?!\.[0-9])")
 _SAME_AS = {
     "background-color": "background",
     "-webkit-background-clip": "background-clip",
@@ -104,6 +106,7 @@ def _parse_block(block: str) -> Iterator[_Declaration]:
 
     # Embedded pictures make blocks huge, and only their presence matters.
     block = re.sub(r"url\([^()]*\)", "url(x)", block)
+    block = _ENDLESS_NUMBER.sub(r"\g<0>.0", block)
     if len(block) > _LONG_BLOCK_CHARS:
         parts = block.split(";")
         block = ";".join(part for part in parts if _RELEVANT.search(part.partition(":")[0]))
