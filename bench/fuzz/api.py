@@ -80,10 +80,10 @@ class Run:
             reply = self.send(self.case(operation, *sound), token)
             if reply is not None and reply.status_code != 401:
                 self.faults.note(f"{operation.label} is open without the token", reply.text, token)
-        count = max(2, int(seconds * 8)) if changes else 0
+        count = max(2, int(seconds * 3)) if changes else 0
         good, bad = (self.generated(operation, mode, count) for mode in ("positive", "negative"))
         self.dice.shuffle(changes)
-        mixed = chain(*zip_longest(good, bad, changes[0::3], changes[1::3], changes[2::3]))
+        mixed = chain(*zip_longest(good, bad, *(changes[at::6] for at in range(6))))
         deadline = time.monotonic() + seconds
         for number, one in enumerate(filter(None, [((), None), *mixed])):
             if number > 5 and time.monotonic() > deadline:
@@ -99,7 +99,8 @@ class Run:
             if reply is not None and reply.ok and operation.method != "get":
                 self.read_back(operation, reply.request)
                 self.home.put_back()
-                sound = self.home.sound(operation.method.upper(), operation.path)
+                if operation.method in ("post", "delete"):  # It may have used its object up.
+                    sound = self.home.sound(operation.method.upper(), operation.path)
 
     def generated(self, operation, mode, count):
         cases = []

@@ -3,16 +3,12 @@
 Generated ids would only ever get a 404, and generated bodies would seldom pass the first check.
 """
 
-import base64
 import hmac
 import itertools
 import json
 import signal
 import sys
 from functools import partial
-
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from tests.support.owner import Owner, eventually
 from tests.support.web import HANG_UP, Model, Response, Site, call
@@ -26,7 +22,7 @@ class Home:
     def __init__(self, folder):
         self.folder, self.serial, self.model = folder, itertools.count(), Model()
         self.site = Site({"/a.ics": Response(CALENDAR, headers={"content-type": "text/calendar"})})
-        self.site.pages["/silent"] = HANG_UP
+        self.site.pages |= {"/silent": HANG_UP, "/ntfy/": Response('{"id": "1"}')}
         for words, page in (("Send it", ""), ("Lose it", "/silent")):
             self.model.script(partial(self._sending, self.site.url + page), when=words)
         listing = call("artifact_make", kind="checklist", title="List", content="- [ ] Milk")
@@ -42,7 +38,7 @@ class Home:
         (folder := self.folder / self.name()).mkdir()
         self.owner = Owner(folder, self.model.base_url).up()
         self.owners.append(self.owner)
-        self.owner.env["LANG"], self.kept = "C.UTF-8", {}
+        self.kept = {}
         self.usual = self.owner.api("GET", "/settings")
         self.owner.allow(self.site)
 
@@ -66,6 +62,10 @@ class Home:
         if path.endswith(("/routines", "/artifacts", "/memories", "/notices", "/grants")):
             self._thing(path + "/{", keep=True)
         values |= self._thing(path + "{" * ("/memory" in path), keep=method == "GET")
+        if path.endswith("/resume") and "task" not in values:
+            self.owner.api("POST", path[4:].format(**values).replace("/resume", "/pause"))
+        if path.endswith("/differences"):
+            values |= {"?": ["against"], "against": 1}
         if path == "/api/logins" and method == "DELETE":
             values["site"] = self._add("/logins") and "shop.test"
         return values, self._body(method, path, values)
@@ -157,8 +157,8 @@ class Home:
             "/logins": {"site": "shop.test", "user": "sam", "password": "a-long-secret-word"},
             "/logins/sign-out": {"site": "shop.test"},
             "/prune": {"days": 30, "dry_run": True},
-            "/channels": {"kind": "ntfy", "server": url},
-            "/push": {"endpoint": "https://push.test/a", "keys": _push_keys()},
+            "/channels": {"kind": "ntfy", "server": f"{url}/ntfy/{name}"},
+            "/push": {"endpoint": url, "keys": {"p256dh": "B" * 87, "auth": "A" * 22}},
         }.get(path.removeprefix("/api"), {})  # fmt: skip
 
     def task(self):
@@ -235,6 +235,8 @@ class Home:
         return {"name": "router"}
 
     def extension(self):
+        for old in self.owner.api("GET", "/extensions")[10:]:  # A home takes only so many.
+            self.owner.api("DELETE", f"/extensions/{old['name']}")
         return {"name": self._add("/connectors")["name"]}
 
     def payment(self):
@@ -256,9 +258,3 @@ _MAKERS = (
     ("/memor", "memory"), ("/skills", "skill"), ("/agent-hooks", "agent_hook"),
     ("/extensions", "extension"), ("/wallet", "payment"), ("/channels", "channel"),
 )  # fmt: skip
-
-
-def _push_keys():
-    key = ec.derive_private_key(7, ec.SECP256R1()).public_key()
-    point = key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
-    return {"p256dh": base64.urlsafe_b64encode(point).decode().rstrip("="), "auth": "A" * 22}

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import socket
-import threading
 from types import SimpleNamespace
 
 from bench.fuzz.faults import expect
@@ -78,39 +77,30 @@ def due_to_the_host(data):
     return [*due, CellLost]
 
 
-def begun_by_a_cell(data):
+def taken_up_by_a_cell(data):
+    """It serves no method, so it answers each call at once, and starts no thread."""
     ours, theirs = socket.socketpair()
-    begun = []
-
-    def work(payload, line):
-        begun.append(payload)
-        return b""
-
-    with ours, theirs:
+    with ours, ours.makefile("rb") as answers:
         ours.sendall(data)
         ours.shutdown(socket.SHUT_WR)
-        wire.serve({"work": work}, theirs)
-        for thread in threading.enumerate():
-            if thread.daemon:
-                thread.join()
-    return sorted(begun)
+        with theirs:
+            wire.serve({}, theirs)
+        return [number for number, _, _ in whole_frames(answers.read())]
 
 
 def due_to_a_cell(data):
-    newest, due = 0, []
-    for number, method, payload in whole_frames(data):
-        if number > newest:
-            newest = number
-            due += [payload] * (method == "work")
-    return sorted(due)
+    due = [0]
+    for number, _, _ in whole_frames(data):
+        due += [number] * (number > due[-1])
+    return due[1:]
 
 
 def check(data):
     logging.disable()
     heard = asyncio.run(heard_by_the_host(pieces(data)))
     expect(heard == due_to_the_host(data), "the host hears only what the role may say", heard)
-    begun = begun_by_a_cell(data)
-    expect(begun == due_to_a_cell(data), "a cell begins each whole call once, and no other", begun)
+    taken = taken_up_by_a_cell(data)
+    expect(taken == due_to_a_cell(data), "a cell takes each whole call once, and no other", taken)
 
 
 SEEDS = [
