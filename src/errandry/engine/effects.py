@@ -8,6 +8,7 @@ import logging
 import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple, assert_never
 
 from msgspec.structs import replace
 
@@ -64,6 +65,15 @@ class _Running:
     work: asyncio.Task[None]
     lasting: bool
     output: Callable[[], str] = lambda: ""
+
+
+class _Worked(NamedTuple):
+    """The `source` is set if the result came from a place on the web."""
+
+    result: Result
+    source: str = ""
+    also: Sequence[SideEvent] = ()
+    made: tuple[str, int] | None = None
 
 
 class Effects:
@@ -157,14 +167,8 @@ class Effects:
 
     async def _carry_out(self, op: Operation, call: StoredCall, mounted: Mounted) -> None:
         also: Sequence[SideEvent] = ()
-        source, made = "", None
         try:
-            if isinstance(call.tool.work, Publishing):
-                result, also, made = await self._callouts.publish(op, call, mounted.plan())
-            elif isinstance(call.tool.work, InCell):
-                result, also = await self._callouts.work(op, call, mounted.plan())
-            else:
-                result, source = await self._work(op, call, mounted)
+            result, source, also, made = await self._work(op, call, mounted)
             if op.by == "owner" and self._ledger.task(task_of(op.id)).receipts[op.parent].contested:
                 result = replace(result, text=f"{result.text} {_MAY_RETURN}")
             done = self._outcome(e.Done, op, call, result, source)
@@ -193,27 +197,42 @@ class Effects:
             return [e.Lost(op.id, why)]
         return [self._outcome(e.Failed, op, call, Result(why))]
 
-    async def _work(self, op: Operation, call: StoredCall, mounted: Mounted) -> tuple[Result, str]:
-        """The result of a request or a command, and its source if that is a place on the web."""
-        work = call.tool.work
-        if isinstance(work, OverHttp):
-            gate = self._gate(op.id, op.tool)
-            result, url = await self._runners.over_http(work, call, Job(op.id), gate)
-            return result, "" if work.provider else str(url)
-        if isinstance(work, InBrowser | FromPage):
-            return await self._browsing.work(op, call)
-        if isinstance(work, InExtension):
-            return await work.run(op.id, Given(call.arguments)), ""
-        if isinstance(work, InProgram):
-            return await work.run(call.args), ""
-        if isinstance(work, InHost):
-            desk = self._desk(op, call)
-            try:
-                return await pkgutil.resolve_name(work.function)(call.args, desk), ""
-            finally:
-                self._ledger.record(task_of(op.id), *desk.events)
-        assert isinstance(work, InShell)
+    async def _work(self, op: Operation, call: StoredCall, mounted: Mounted) -> _Worked:
+        match work := call.tool.work:
+            case Publishing():
+                result, also, made = await self._callouts.publish(op, call, mounted.plan())
+                return _Worked(result, also=also, made=made)
+            case InCell():
+                result, moved = await self._callouts.work(op, call, mounted.plan())
+                return _Worked(result, also=moved)
+            case OverHttp():
+                gate = self._gate(op.id, op.tool)
+                result, url = await self._runners.over_http(work, call, Job(op.id), gate)
+                return _Worked(result, "" if work.provider else str(url))
+            case InBrowser() | FromPage():
+                return _Worked(*await self._browsing.work(op, call))
+            case InExtension():
+                return _Worked(await work.run(op.id, Given(call.arguments)))
+            case InProgram():
+                return _Worked(await work.run(call.args))
+            case InHost():
+                return _Worked(await self._in_host(work, op, call))
+            case InShell():
+                return _Worked(await self._in_shell(work, op, call, mounted))
+            case _:
+                assert_never(work)
 
+    async def _in_host(self, work: InHost, op: Operation, call: StoredCall) -> Result:
+        desk = self._desk(op, call)
+        try:
+            result: Result = await pkgutil.resolve_name(work.function)(call.args, desk)
+            return result
+        finally:
+            self._ledger.record(task_of(op.id), *desk.events)
+
+    async def _in_shell(
+        self, work: InShell[Any], op: Operation, call: StoredCall, mounted: Mounted
+    ) -> Result:
         def watch(output: Callable[[], str]) -> None:
             self._running[op.id].output = output
 
@@ -229,7 +248,7 @@ class Effects:
             command = work.command(call.args)
             timeout = functools.partial(timeout_unless_paused, self._ledger)
             ran = await self._runners.in_shell(command, plan, gate.admit, script, watch, timeout)
-            return Result(str(ran)), ""
+            return Result(str(ran))
         finally:
             timer.cancel()
 
