@@ -54,6 +54,15 @@ def test_a_wider_grant_covers_the_undoable_changes_of_one_account(owner, model, 
     owner.approve(view, lasts="always", wide=True)
     assert scopes(owner) == {(x, "undoable", "", f"mail:{ME}") for x in ("mail_move", "mail_trash")}
 
+    def file_away(messages):
+        return call("mail_move", ids=MAIL_ID.findall(last_result(messages)), folder="Owes 900")
+
+    # A folder's name that no card has shown carries its task's labels to those who read it.
+    model.script(call("mail_search", folder="archive"), file_away, when="File")
+    assert owner.run("File", chat="b", files={"tax.txt": b"900"})["state"] == "completed"
+    model.script(call("mail_folders"), when="Folders")
+    assert "file:tax.txt" in owner.run("Folders", chat="c")["private_sources"]
+
     model.script(call("calendar_create", title="Tea", start="2040-05-02 15:00"), when="Tea")
     owner.approve(owner.run("Tea", chat="a"), lasts="always", wide=True)
     assert {one for one in scopes(owner) if one[3] != f"mail:{ME}"} == {

@@ -9,6 +9,7 @@ from tests.support.web import call
 
 FIRST = "Date,Memo,Amount\n01/02/2024,Cafe 12,-2.10\n01/02/2024,Cafe 12,-2.10\n"
 SECOND = FIRST + "01/03/2024,Salary,100.00\n"
+DELETED = "Date,Memo,Amount\n2024-04-01,Boat,-900.00\n"
 
 
 def test_an_answer_needs_the_owner_and_outlives_a_restart(alone, model):
@@ -17,7 +18,7 @@ def test_an_answer_needs_the_owner_and_outlives_a_restart(alone, model):
     )
     files = [
         call("write_file", path=name, content=text)
-        for name, text in (("a.csv", FIRST), ("b.csv", SECOND))
+        for name, text in (("a.csv", FIRST), ("b.csv", SECOND), (".Trash/c.csv", DELETED))
     ]
     add_up = call("statement_totals", paths=["."])
 
@@ -27,8 +28,8 @@ def test_an_answer_needs_the_owner_and_outlives_a_restart(alone, model):
         )
         async with hosted(alone.env) as host:
             task = await run(host, "What did I spend?")
-            assert "no totals until the owner" in model.results[2]
-            assert "Only the owner can settle this" in model.results[3]
+            assert "no totals until the owner" in model.results[3]
+            assert "Only the owner can settle this" in model.results[4]
             host.operations.tasks.say(task.id, shapes.Message("Yes."))
             await rest(host, task.id)
         model.script(*files, add_up, call("read_file", path="a.csv"), "Done.")

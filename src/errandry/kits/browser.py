@@ -4,19 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from errandry.core.browsing.programs import CHROMIUMS
 from errandry.core.errors import ToolError
 from errandry.kits.kit import Kit
 
 KIT = Kit("the browser", "browser", ("playwright", "PIL"))
 
-# The commands on PATH are scripts that read /etc, or start a snap. Neither works in a cell.
-PROGRAMS = (
-    "/usr/lib/chromium/chromium",
-    "/usr/lib64/chromium-browser/chromium-browser",
-    "/usr/lib/chromium-browser/chromium-browser",
-    "/usr/lib64/chromium/chrome",
-    "/opt/google/chrome/chrome",
-)
 # Settings that have no flag. Chromium and Chrome read them from these folders of a cell's /etc.
 POLICY_FOLDERS = ("chromium/policies/managed", "opt/chrome/policies/managed")
 POLICY = {
@@ -32,7 +25,7 @@ POLICY = {
 }
 
 
-def chromium(programs: Iterable[str] = PROGRAMS) -> Path:
+def chromium(programs: Iterable[str] = CHROMIUMS) -> Path:
     for program in programs:
         if os.access(program, os.X_OK):
             return Path(program).resolve()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from errandry.core.plurals import counted
 from errandry.core.statements import Line, Question, Statement, Total, Transaction
 from errandry.formats.text import MAX_TEXT_CHARS
 
@@ -58,10 +59,6 @@ def total_line(total: Total) -> str:
         f"{total.of or 'All'}: in {total.money_in:f}, out {total.money_out:f}, "
         f"net {total.net:f}{currency} ({counted(total.count, 'transaction')})"
     )
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _question(question: Question) -> str:

@@ -5,26 +5,20 @@ import re
 import unicodedata
 from typing import Literal
 
+from errandry.formats.accents import bare
+
 Role = Literal[
     "date", "later date", "amount", "debit", "credit", "direction", "balance", "currency", "fee",
     "original", "original currency", "text", "payee", "type", "category", "account",
     "other account", "reference", "status", "goods", "other", "",
 ]  # fmt: skip
 
-_PLAIN = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "ð": "d"})
-
-
-def _bare(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    kept = "".join(c for c in letters if not unicodedata.combining(c))
-    return unicodedata.normalize("NFC", kept).translate(_PLAIN)
-
 
 def fold(text: str) -> str:
     """Lower-case words without accents or punctuation."""
     if text.isascii():
         return " ".join(re.findall(r"[a-z0-9]+", text.lower()))
-    marks = (c if unicodedata.category(c)[0] in "LMN" else " " for c in _bare(text))
+    marks = (c if unicodedata.category(c)[0] in "LMN" else " " for c in bare(text))
     return " ".join("".join(marks).split())
 
 
@@ -37,7 +31,7 @@ def _any(words: str) -> re.Pattern[str]:
             return body
         return "(?<![^ ])" * (word[0] != "*") + body + "(?![^ 0-9])" * (word[-1] != "*")
 
-    return re.compile("|".join(pattern(word) for word in _bare(words).split()))
+    return re.compile("|".join(pattern(word) for word in bare(words).split()))
 
 
 _DATE = _any(
@@ -132,14 +126,14 @@ _GOODS = _any(
 )
 
 OUT = frozenset(
-    _bare(
+    bare(
         "d dr db dbit debit debet débito debito s soll af out outflow outgoing withdrawal expense "
         "cargo debe dare addebito uscita saída belastung ausgang terhelés kiadás obciążenie borç "
         "дебет расход списание 支出 出金 借 출금 - −"
     ).split()
 )
 IN = frozenset(
-    _bare(
+    bare(
         "c cr k crdt credit kredit crédito h haben bij in inflow incoming deposit income abono "
         "haber avere accredito entrata entrada gutschrift eingang jóváírás bevétel uznanie alacak "
         "кредит приход пополнение 收入 入金 贷 입금 +"
@@ -157,7 +151,7 @@ VOID = _any(
 TOTAL = _any("total* subtotal* summe* gesamt* totaal totalt summa sum итого всего 合計 合计 합계")
 # Said of a row that states the balance, and is no transaction. "Balance transfer" is one.
 _STATED = re.compile(
-    _bare(
+    bare(
         "(?:(?:opening|closing|beginning|starting|ending|previous|final|initial|end|start|ancien|"
         "nouveau|alter|neuer|ingående|utgående|nyitó|záró|počáteční|konečný|sākuma|beigu|входящий|"
         "исходящий) )?(?:balance|(?:anfangs|end|schluss|eröffnungs|begin|eind|tages|alg|lõpp|alku|"
@@ -191,7 +185,7 @@ def states_balance(text: str) -> bool:
 
 def direction(cell: str) -> int:
     """-1 if the cell says that money went out, 1 if it came in, and otherwise 0."""
-    word = _bare(cell).strip(". ") if not cell.isascii() else cell.lower().strip(". ")
+    word = bare(cell).strip(". ")
     return (word in IN) - (word in OUT)
 
 

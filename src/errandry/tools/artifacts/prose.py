@@ -47,7 +47,7 @@ def text_of(content: bytes) -> str:
 
 
 def parse(markdown: str) -> tuple[b.Block, ...]:
-    tokens = _parser().parse(with_sound_tables(markdown))
+    tokens = _parser().parse(_with_sound_tables(markdown))
     # The parser would drop what lies deeper than it goes. A list takes two of its levels.
     if any(token.level > 2 * MAX_DEPTH + 4 for token in tokens):
         raise InvalidInput(f"Its lists or quotes are nested over {MAX_DEPTH} deep. Flatten them.")
@@ -82,7 +82,7 @@ def line_of(markdown: str) -> b.Line:
     return _line(_parser().parseInline(markdown)[0].children or [], "\n")
 
 
-def with_sound_tables(markdown: str) -> str:
+def _with_sound_tables(markdown: str) -> str:
     """By the standard, a miscounted row loses cells, and a miscounted rule undoes the table."""
     lines: list[str] = []
     for is_table, group in itertools.groupby(_rows_marked(markdown), lambda pair: pair[0]):

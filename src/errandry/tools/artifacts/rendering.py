@@ -17,13 +17,12 @@ from typing import Any, NamedTuple
 
 from errandry.core.artifacts import cage
 from errandry.core.artifacts.drafts import Test
+from errandry.core.browsing.programs import CHROMIUMS
 from errandry.core.quoting import one_line
 
 MAX_SECONDS = 30
 _SETTLING_SECONDS, _MOST_TOLD = 0.2, 5
 _ADDRESS = "https://artifact.invalid/"
-# Debian's own command is a script that reads /etc, which a cell does not have.
-_PROGRAMS = ("/usr/lib/chromium/chromium", "chromium", "chromium-browser", "google-chrome")
 # Chromium's own sandbox needs namespaces, which the cell around it refuses.
 _FLAGS = (
     "--headless", "--no-sandbox", "--no-zygote", "--disable-gpu", "--remote-debugging-pipe",
@@ -47,7 +46,7 @@ class _Broken(Exception):
 
 def render(page: str, out: Path, seconds: float = MAX_SECONDS) -> Rendered:
     """Under the rules of its frame in the app. A picture of it is left in `out`."""
-    if not (program := next(filter(None, map(shutil.which, _PROGRAMS)), None)):
+    if not (program := next(filter(None, map(shutil.which, CHROMIUMS)), None)):
         return Rendered(Test("renders", None, "Install Chromium, and it can be tried out."))
     with _chromium(program) as tab:
         try:

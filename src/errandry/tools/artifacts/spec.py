@@ -81,7 +81,7 @@ TOOLS: tuple[Tool[Any], ...] = (
             f"Have dashboard {args.artifact[:40]} updated: {args.when[:80]}"
         ),
         work=InHost(f"{_HERE}.host:schedule", preview=f"{_HERE}.worker:preview_times"),
-        cue=r"dashboard|дашборд|仪表[盘板]|看板",
+        cue=dashboard.CUE,
     ),
     *dashboard.TOOLS,
     *events.TOOLS,

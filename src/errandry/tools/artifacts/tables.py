@@ -1,9 +1,8 @@
 """The tables in a document, as plain text."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from errandry.tools.artifacts.blocks import Block, Grid, Heading, plain, walk
+from errandry.tools.artifacts.blocks import Grid, Heading, plain, walk
 from errandry.tools.artifacts.prose import parse
 
 
@@ -15,12 +14,8 @@ class Table(NamedTuple):
 
 
 def tables_in(markdown: str) -> list[Table]:
-    return tables_among(parse(markdown))
-
-
-def tables_among(blocks: Iterable[Block]) -> list[Table]:
     tables, heading = [], ""
-    for block in walk(blocks):
+    for block in walk(parse(markdown)):
         if isinstance(block, Heading):
             heading = plain(block.line)
         elif isinstance(block, Grid):

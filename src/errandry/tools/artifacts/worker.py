@@ -2,10 +2,8 @@
 
 import filecmp
 import importlib
-from datetime import datetime
 from pathlib import Path
 from types import ModuleType
-from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec.structs import replace
@@ -34,8 +32,8 @@ def check(args: d.Subject, job: Job) -> d.Findings:
 
 
 def preview_times(args: Renewals, job: Job) -> Preview:
-    now = datetime.fromtimestamp(int(job.now), ZoneInfo(job.zone))
-    return Preview("", msgspec.json.encode(read_times(TimeWords(args.when), now)).decode())
+    times = read_times(TimeWords(args.when), job.local_now)
+    return Preview("", msgspec.json.encode(times).decode())
 
 
 def _kind(kind: d.Kind) -> ModuleType:

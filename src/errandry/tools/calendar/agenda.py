@@ -1,6 +1,5 @@
 """The events of a period, from all accounts in one list."""
 
-import unicodedata
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -8,6 +7,7 @@ from msgspec.structs import replace
 
 from errandry.core.accounts import Link
 from errandry.core.tool import Job, Result
+from errandry.formats.accents import bare
 from errandry.formats.calendar.agenda import Event, shown
 from errandry.formats.event.details import moment_words
 from errandry.formats.event.stored import instant
@@ -51,7 +51,7 @@ def gather(args: Agenda, job: Job) -> Result:
 
 
 def with_words(found: list[Sighting], text: str) -> list[Sighting]:
-    words = _folded(text).split()
+    words = bare(text).split()
     return [each for each in found if not words or _has_all(each.event, words)]
 
 
@@ -74,12 +74,5 @@ def _field(text: str) -> str:
 
 def _has_all(event: Event, words: list[str]) -> bool:
     parts = (event.summary, event.location, event.description, event.organizer, *event.attendees)
-    text = _folded(" ".join(parts))
+    text = bare(" ".join(parts))
     return all(word in text for word in words)
-
-
-def _folded(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text).casefold()
-    if letters.isascii():
-        return letters
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -5,12 +5,10 @@ import hashlib
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
-from zoneinfo import ZoneInfo
 
 from errandry.core.accounts import Link
 from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.http import Url
-from errandry.core.tool import Job
 from errandry.formats.calendar.agenda import Event
 from errandry.formats.dav import CALENDARS, Collection, Dav, Item, parent, place
 from errandry.formats.event.stored import instant, key_of, read_time
@@ -28,10 +26,6 @@ def final() -> Iterator[None]:
         raise ToolError(str(error)) from None
     except OverflowError:
         raise ToolError("That time is too far away for a calendar.") from None
-
-
-def now_of(job: Job) -> datetime:
-    return datetime.fromtimestamp(job.now, ZoneInfo(job.zone)).replace(microsecond=0)
 
 
 def digest(text: str, digits: int) -> str:

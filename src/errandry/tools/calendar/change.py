@@ -20,7 +20,7 @@ from errandry.formats.event.edit import Edit
 from errandry.formats.event.merge import Version
 from errandry.formats.event.stored import StoredEvent, address_of, after
 from errandry.formats.event.wording import past_warning, read_edit, read_repeat
-from errandry.tools.calendar.calendars import GONE, Calendars, digest, final, now_of
+from errandry.tools.calendar.calendars import GONE, Calendars, digest, final
 from errandry.tools.calendar.create import uid_of
 from errandry.tools.calendar.guests import Audience, introduced, organiser, own_addresses
 from errandry.tools.calendar.once import MAIN, REST, Draft, Writer, require_small
@@ -43,7 +43,7 @@ class Plan(Struct, frozen=True):
 @final()
 def preview(args: Change | Delete, job: Job, link: Link) -> Preview:
     wanted = EventId.parse(args.id)
-    calendar, item = Calendars(link).find(wanted, now_of(job))
+    calendar, item = Calendars(link).find(wanted, job.local_now)
     if not calendar.writable:
         raise ToolError(f"The calendar {calendar.name!r} is read-only.")
     require_small(item.data)
@@ -82,7 +82,7 @@ def preview(args: Change | Delete, job: Job, link: Link) -> Preview:
 @final()
 def work(args: Change | Delete, job: Job, link: Link) -> Result:
     plan, writer = msgspec.json.decode(job.fingerprint, type=Plan), Writer(job, link)
-    calendars, uid, now = Calendars(link), uid_of(job), now_of(job)
+    calendars, uid, now = Calendars(link), uid_of(job), job.local_now
     rest_url = member(parent(plan.url), f"{uid}.ics")
     splits = plan.scope == "following" and plan.edit
 
@@ -128,7 +128,7 @@ def _edit(
     was = event.span(occurrence(event, slot))
     if scope != "one" and slot and event.master:
         was = event.slot(slot), after(event.slot(slot), event.length(event.master))
-    edit = read_edit(args, now_of(job), was)
+    edit = read_edit(args, job.local_now, was)
     if invite := tuple(each for each in addresses(args.add_guests) if each not in own):
         edit = replace(edit, invite=invite, organiser=organiser(own))
     edit = replace(edit, uninvite=addresses(args.remove_guests))
@@ -140,7 +140,7 @@ def _edit(
     trial = revise(event, slot, scope, replace(edit, rule="FREQ=DAILY"), "")
     series = trial.rest or trial.kept or event
     try:
-        rule = read_repeat(args.repeat, series.span(series.first)[0], now_of(job))
+        rule = read_repeat(args.repeat, series.span(series.first)[0], job.local_now)
     except InvalidInput as error:
         hint = " For a new rule from this occurrence on, give `scope` as following."
         raise InvalidInput(f"{error}{hint * bool(slot and scope == 'all')}") from None
@@ -188,7 +188,7 @@ def _is_same(event: StoredEvent, revised: Revision, scope: Scope) -> bool:
 def _warning(plan: Plan, event: StoredEvent, job: Job) -> str:
     """A series that began long ago may well be moved."""
     single = plan.scope == "one" or not event.recurs
-    return past_warning(plan.edit, now_of(job)) if plan.edit and single else ""
+    return past_warning(plan.edit, job.local_now) if plan.edit and single else ""
 
 
 def _present(event: StoredEvent) -> list[str]:

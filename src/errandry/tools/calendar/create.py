@@ -19,7 +19,7 @@ from errandry.formats.event.edit import Edit, new_event
 from errandry.formats.event.stored import instant, key_of
 from errandry.formats.event.wording import past_warning, read_edit, read_repeat
 from errandry.tools.calendar import once
-from errandry.tools.calendar.calendars import Calendars, final, now_of, slot_of
+from errandry.tools.calendar.calendars import Calendars, final, slot_of
 from errandry.tools.calendar.guests import Audience, organiser, own_addresses
 from errandry.tools.calendar.once import MAIN, Draft, Writer
 from errandry.tools.calendar.spec import Create, addresses
@@ -34,10 +34,10 @@ class Plan(Struct, frozen=True):
 
 @final()
 def preview(args: Create, job: Job, link: Link) -> Preview:
-    edit, zone = read_edit(args, now_of(job)), ZoneInfo(job.zone)
+    edit, zone = read_edit(args, job.local_now), ZoneInfo(job.zone)
     if not edit.title:
         raise InvalidInput("An event needs a title.")
-    edit = replace(edit, rule=read_repeat(args.repeat, edit.span[0], now_of(job)))
+    edit = replace(edit, rule=read_repeat(args.repeat, edit.span[0], job.local_now))
     calendars = Calendars(link)
     calendar = calendars.to_write(args.calendar)
     own = own_addresses(link) if args.guests else []
@@ -47,7 +47,7 @@ def preview(args: Create, job: Job, link: Link) -> Preview:
     plan = Plan(calendar.url, calendar.name, edit, Audience.of(link, calendar.url, own, event))
     _require_new(calendars, plan, zone, None)
     facts = details(event, event.first) | {"Calendar": calendar.name}
-    facts |= {"Notice": plan.audience.notice(event), "Warning": past_warning(edit, now_of(job))}
+    facts |= {"Notice": plan.audience.notice(event), "Warning": past_warning(edit, job.local_now)}
     action = Action(
         f"Add {facts['Title'][:100]!r} to the calendar {calendar.name!r}: {facts['When']}",
         plan.audience.destinations,
@@ -67,11 +67,11 @@ def work(args: Create, job: Job, link: Link) -> Result:
             raise ToolError(f"This event is already there, as id {calendars.id_of(url)}.")
         _require_new(calendars, plan, writer.zone, url)
         event = new_event(uid, plan.edit, writer.zone)
-        event.stamp([event.first], now_of(job), writer.witness(MAIN), step=0)
+        event.stamp([event.first], job.local_now, writer.witness(MAIN), step=0)
         # Nothing of the account but a calendar's name may reach the model from here.
         facts = details(event, event.first) | {"Organiser": "", "Notes": ""}
         facts |= {"Id": str(calendars.id_of(url)), "Notice": plan.audience.notice(event)}
-        facts["Warning"] = past_warning(plan.edit, now_of(job))
+        facts["Warning"] = past_warning(plan.edit, job.local_now)
         return Draft(event, f"Added to the calendar {plan.name!r}.\n{listed(facts)}")
 
     return writer.result(writer.write(MAIN, url, plan.audience, make))

@@ -11,14 +11,14 @@ from errandry.core.http import Url
 from errandry.core.tool import Job, Result
 from errandry.formats.calendar.agenda import read_calendar
 from errandry.formats.dav import CALENDARS, Dav
-from errandry.tools.calendar.calendars import Calendars, final, now_of
+from errandry.tools.calendar.calendars import Calendars, final
 from errandry.tools.calendar.spec import Listing
 
 
 @final()
 def check(job: Job, link: Link) -> Checked:
     if link.account.feed:
-        now = now_of(job)
+        now = job.local_now
         agenda = read_calendar(link.feed(), now, now + timedelta(days=30), ZoneInfo(job.zone))
         named = f" {agenda.name!r}" if agenda.name else ""
         return Checked(link.account, f"Feed{named}. Events in 30 days: {len(agenda.events):,}")

@@ -15,7 +15,7 @@ from errandry.formats.calendar.agenda import Event, read_calendar
 from errandry.formats.dav import Collection
 from errandry.formats.event.stored import key_of
 from errandry.formats.when.reading import read_period
-from errandry.tools.calendar.calendars import Calendars, digest, now_of, same_name, slot_of
+from errandry.tools.calendar.calendars import Calendars, digest, same_name, slot_of
 from errandry.tools.calendar.guests import declined, own_addresses
 from errandry.tools.calendar.spec import EventId
 
@@ -52,7 +52,7 @@ class Survey(Struct, Generic[Row]):
     @classmethod
     def of(cls, period: str, job: Job, length: timedelta = _HOUR) -> "Survey[Row]":
         """A period that is only a moment gets `length`."""
-        start, end = read_period(period, now_of(job))
+        start, end = read_period(period, job.local_now)
         if start == end:
             end = (start.astimezone(UTC) + length).astimezone(start.tzinfo)
         if end - start > timedelta(days=MAX_PERIOD_DAYS):

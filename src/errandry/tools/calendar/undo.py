@@ -11,7 +11,7 @@ from errandry.formats.event.edit import ask_again
 from errandry.formats.event.lines import Component
 from errandry.formats.event.merge import Version, revert
 from errandry.formats.event.stored import StoredEvent
-from errandry.tools.calendar.calendars import final, now_of
+from errandry.tools.calendar.calendars import final
 from errandry.tools.calendar.once import MAIN, REST, Draft, Write, Writer
 
 _TRIES = 3
@@ -24,7 +24,7 @@ class _Needless(Exception):
 @final()
 def undo(args: object, job: Job, link: Link) -> Result:
     writer = Writer(job, link)
-    steps = [_Undoing(writer, n, w, now_of(job)) for n in (MAIN, REST) if (w := writer.marked(n))]
+    steps = [_Undoing(writer, n, w, job.local_now) for n in (MAIN, REST) if (w := writer.marked(n))]
     if not steps:
         raise ToolError("There is no record of what this call wrote.")
     if steps[1:] and not writer.marked(f"undo.{MAIN}"):

@@ -1,18 +1,14 @@
 """Whether a contact is one that is asked for, and how well it fits."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
+from errandry.formats.accents import bare
 from errandry.formats.vcard import Contact
 
 _ADDRESS = re.compile(r"[^@]+@[^@.]+\.[^@]+")
 _NUMBER = re.compile(r"[+\d()./-]{5,}")
 _WORD = re.compile(r"\w+")
-# Letters that Unicode does not take apart into a base and an accent, and the typographer's quote.
-_PLAIN = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th", "’": "'"}
-)
 
 
 class Query:
@@ -21,7 +17,7 @@ class Query:
     def __init__(self, words: Sequence[str]) -> None:
         whole = all(map(_ADDRESS.fullmatch, words))
         self.addresses = {word.lower() for word in words} if whole else set()
-        self._words = list(dict.fromkeys(map(_folded, words)))
+        self._words = list(dict.fromkeys(map(bare, words)))
         number = "".join(words)
         # A number may be stored with its country's code in place of the leading zero.
         self._digits = _digits(number).lstrip("0") if _NUMBER.fullmatch(number) else ""
@@ -32,7 +28,7 @@ class Query:
         if self._digits and any(self._digits in _digits(phone) for phone, _ in contact.phones):
             return True
         known = (contact.name, *contact.aliases, contact.organisation, *_addresses(contact))
-        text = _folded(" ".join(known))
+        text = bare(" ".join(known))
         return all(word in text for word in self._words)
 
     def missing_from(self, contacts: Iterable[Contact]) -> set[str]:
@@ -43,10 +39,10 @@ class Query:
         return sorted(dict.fromkeys(contacts), key=self._rank)
 
     def _rank(self, contact: Contact) -> tuple[bool, bool, str]:
-        names = _WORD.findall(_folded(" ".join((contact.name, *contact.aliases))))
+        names = _WORD.findall(bare(" ".join((contact.name, *contact.aliases))))
         whole = all(word in names for word in self._words)
         begun = all(any(name.startswith(word) for name in names) for word in self._words)
-        return not whole, not begun, _folded(contact.name)
+        return not whole, not begun, bare(contact.name)
 
 
 def _addresses(contact: Contact) -> list[str]:
@@ -55,10 +51,3 @@ def _addresses(contact: Contact) -> list[str]:
 
 def _digits(text: str) -> str:
     return "".join(filter(str.isdigit, text))
-
-
-def _folded(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    letters = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN)
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))

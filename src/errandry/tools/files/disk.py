@@ -48,9 +48,8 @@ def read(
     _require_regular(status)
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
         head = file.peek()
-        return head if unless(head) else file.read(
-            min(most, status.st_size or most)
-        ), status.st_size
+        data = head if unless(head) else file.read(min(most, status.st_size or most))
+    return data, status.st_size
 
 
 def write(path: Path, data: bytes) -> None:

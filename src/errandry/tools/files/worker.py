@@ -3,7 +3,6 @@
 import os
 from datetime import datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -100,7 +99,7 @@ def _shown(data: bytes, size: int, path: Path, args: Read, job: Job) -> Result:
 
 
 def _read(data: bytes, name: str, kind: Kind, when: str, wish: Wish, job: Job) -> Result:
-    now = datetime.fromtimestamp(job.now, ZoneInfo(job.zone))
+    now = job.local_now
     try:
         span = _span(when * (kind == "calendar"), now)
         document = read_document(data, name, now, *span, wish=wish, layouts=job.layouts)

@@ -1,12 +1,12 @@
 """What the mail tools take, and the checks that need no server."""
 
-import posixpath
 import re
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from errandry.core.errors import InvalidInput
+from errandry.core.places import MAX_PATH_CHARS, place
 from errandry.tools.mail.ids import MailId, read_id
 
 MAX_LISTED = 500
@@ -15,7 +15,6 @@ MAX_FOLDER_CHARS = 200
 MAX_SUBJECT_CHARS = 900
 MAX_BODY_CHARS = 1_000_000
 MAX_ATTACHMENTS = 50
-MAX_PATH_CHARS = 4_096
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 Id = Annotated[str, Meta(description="A mail's id, from mail_search")]
@@ -151,14 +150,9 @@ def read_paths(paths: list[str]) -> list[tuple[str, tuple[str, ...]]]:
     return list(dict.fromkeys(map(_read_path, filter(str.strip, paths))))
 
 
-def folders_for(paths: list[str]) -> tuple[str, ...]:
-    """The folders that the host mounts only on request."""
-    return tuple(dict.fromkeys(root for root, _ in read_paths(paths) if root.count("/") == 2))
-
-
 def _read_path(path: str) -> tuple[str, tuple[str, ...]]:
     single_line("an attachment's path", path, MAX_PATH_CHARS)
-    match posixpath.normpath(posixpath.join("/work", path)).lstrip("/").split("/"):
+    match place(path).split("/")[1:]:
         case ["work" | "handed" | "earlier" as kind, *inside] if inside:
             return f"/{kind}", tuple(inside)
         case ["shared" | "folders" | "artifacts" as kind, name, *inside] if inside:

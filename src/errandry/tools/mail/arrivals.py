@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import msgspec
 
 from errandry.core.accounts import Link
+from errandry.core.plurals import counted
 from errandry.core.tool import Job, Result
 from errandry.tools.mail.arguments import New
 from errandry.tools.mail.folders import INBOX
 from errandry.tools.mail.imap import connected
-from errandry.tools.mail.listing import Listing, counted, messages
+from errandry.tools.mail.listing import Listing, messages
 from errandry.tools.mail.mailbox import DAY, Mailbox, Stamp, since
 
 REMEMBERED_SECONDS = 3 * DAY

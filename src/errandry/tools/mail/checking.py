@@ -2,11 +2,11 @@
 
 from errandry.core.accounts import Checked, Link
 from errandry.core.errors import InvalidInput, ToolError
+from errandry.core.plurals import counted
 from errandry.core.tool import Job
 from errandry.tools.mail import imap, smtp
 from errandry.tools.mail.addresses import read_address
 from errandry.tools.mail.folders import INBOX
-from errandry.tools.mail.listing import counted
 
 
 def check(_: Job, link: Link) -> Checked:
@@ -16,7 +16,7 @@ def check(_: Job, link: Link) -> Checked:
         if account.imap:
             with imap.connected(link) as box:
                 size, folders = box.open(INBOX).size, len(box.folders.attributes)
-            found.append(f"{counted(size)} in the inbox, {counted(folders, 'folder')}")
+            found.append(f"{counted(size, 'mail')} in the inbox, {counted(folders, 'folder')}")
         if account.smtp:
             with smtp.connected(link) as server:
                 anonymous = account.login == "none" or not server.has_extn("auth")

@@ -5,11 +5,11 @@ from msgspec.structs import replace
 
 from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
+from errandry.core.plurals import counted
 from errandry.core.tool import Finding, Job, Result
 from errandry.tools.mail.arguments import Flag
 from errandry.tools.mail.ids import read_ids
 from errandry.tools.mail.imap import connected, explained
-from errandry.tools.mail.listing import counted
 from errandry.tools.mail.mailbox import Mailbox, Stamp, batches
 from errandry.tools.mail.tracing import REPEAT, anywhere, named
 
@@ -34,7 +34,7 @@ def flag(args: Flag, job: Job, link: Link) -> Result:
         raise ToolError(f"No mail was marked. {trouble}")
     left = len(read_ids(args.ids)) - done
     rest = f" {left:,} not marked. {trouble}" if left else ""
-    return Result(f"Marked {counted(done)} as {args.mark}.{rest}")
+    return Result(f"Marked {counted(done, 'mail')} as {args.mark}.{rest}")
 
 
 def lookup(args: Flag, job: Job, link: Link) -> Finding:
@@ -44,7 +44,8 @@ def lookup(args: Flag, job: Job, link: Link) -> Finding:
     with connected(link) as box:
         stamps = [stamp for _, found in named(box, args.ids).values() for stamp in found]
     if done := sum((name in stamp.flags) == on for stamp in stamps):
-        return Finding("happened", f"{done:,} of {counted(len(stamps))} marked as {args.mark}.")
+        asked = counted(len(stamps), "mail")
+        return Finding("happened", f"{done:,} of {asked} marked as {args.mark}.")
     return Finding("unsent", "No mail was marked.")
 
 
@@ -62,7 +63,7 @@ def undo(args: Flag, job: Job, link: Link) -> Result:
     if left and not done:
         raise ToolError(f"No mark was taken back. {trouble}")
     rest = f" {left:,} not changed. {trouble}" if left else ""
-    return Result(f"Took back the mark on {counted(done)}.{rest}")
+    return Result(f"Took back the mark on {counted(done, 'mail')}.{rest}")
 
 
 def _store(box: Mailbox, folders: _Earlier, name: str, on: bool) -> tuple[int, str]:

@@ -8,10 +8,8 @@ import base64
 import binascii
 import hashlib
 import re
-from datetime import datetime
 from email.utils import format_datetime
 from urllib.parse import quote
-from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -77,7 +75,7 @@ def compose(letter: Letter, sender: str, job: Job, account: Account, *, own: boo
         "Cc": ",\r\n ".join(letter.cc),
         "Bcc": ",\r\n ".join(letter.bcc) if own else "",
         "Subject": _subject(letter.subject),
-        "Date": format_datetime(datetime.fromtimestamp(int(job.now), ZoneInfo(job.zone))),
+        "Date": format_datetime(job.local_now),
         "Message-ID": message_id(job, account),
         "In-Reply-To": "".join(references[-1:]),
         "References": "\r\n ".join(references),

@@ -12,6 +12,7 @@ from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.tool import Job, Result
 from errandry.formats.mail.headers import one_line
 from errandry.formats.mail.message import MAX_MAIL_BYTES, Mail, read_mail
+from errandry.formats.text import shortened
 from errandry.tools.mail.ids import read_id
 from errandry.tools.mail.mailbox import DELETED, Fetched, Mailbox
 
@@ -90,16 +91,16 @@ def line(shown: Message, job: Job, own_address: str, folder: str = "") -> str:
     cells = (
         str(fetched.id),
         datetime.fromtimestamp(fetched.arrived, ZoneInfo(job.zone)).strftime("%a %Y-%m-%d %H:%M"),
-        _cut(who, 200),
-        _cut(mail.subject, 200) or "(no subject)",
+        shortened(who, 200),
+        shortened(mail.subject, 200) or "(no subject)",
         ", ".join(note for note, holds in notes.items() if holds),
-        _cut(one_line(mail.body[:2_000]), _SNIPPET_CHARS),
+        shortened(one_line(mail.body[:2_000]), _SNIPPET_CHARS),
     )
     return " | ".join(cell.replace("|", "¦") for cell in cells if cell)
 
 
 def people_of(mail: Mail, more: Iterable[str] = ()) -> list[tuple[str, str]]:
-    words = f"first seen in a mail from {_cut(str(mail.sender or 'an unknown sender'), 200)}"
+    words = f"first seen in a mail from {shortened(str(mail.sender or 'an unknown sender'), 200)}"
     named = (*filter(None, [mail.sender]), *mail.reply_to, *mail.to[:50], *mail.cc[:50])
     addresses = (*(one.address for one in named), *more)
     return [(address, words) for address in dict.fromkeys(a.lower() for a in addresses if a)]
@@ -131,10 +132,6 @@ class Listing:
         return Result(text, people=tuple(self._people.items()), cursor=cursor)
 
 
-def counted(number: int, kind: str = "mail") -> str:
-    return f"{number:,} {kind}{'s' * (number != 1)}"
-
-
 def gather(_: object, job: Job) -> Result:
     if len(job.parts) == 1:
         return Result(job.parts[0].text)
@@ -143,7 +140,3 @@ def gather(_: object, job: Job) -> Result:
         for part in job.parts
     )
     return Result("\n\n".join(sections))
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
+from errandry.core.plurals import counted
 from errandry.core.tool import Action, Finding, Job, Preview, Result
 from errandry.tools.mail.arguments import Move, Trash
 from errandry.tools.mail.folders import INBOX
 from errandry.tools.mail.ids import read_ids
 from errandry.tools.mail.imap import connected, explained
 from errandry.tools.mail.legs import Leg, marked, moves, progress, travel, way_back
-from errandry.tools.mail.listing import counted, messages
+from errandry.tools.mail.listing import messages
 from errandry.tools.mail.mailbox import Mailbox, Stamp
 from errandry.tools.mail.tracing import REPEAT, named
 
@@ -38,8 +39,8 @@ def preview(args: Move | Trash, job: Job, link: Link) -> Preview:
                 for one in messages(box, [stamp.uid for stamp in stamps], job)
             ]
         target = box.folders.shown(plan.target)
-    summary = f"Move {counted(len(lines))} to {'the new folder ' * plan.makes_target}{target}"
-    action = Action(summary)
+    new = "the new folder " * plan.makes_target
+    action = Action(f"Move {counted(len(lines), 'mail')} to {new}{target}")
     return Preview("\n".join(lines), plan.target, large=len(lines) > LARGE_ABOVE, action=action)
 
 
@@ -59,7 +60,7 @@ def move(args: Move | Trash, job: Job, link: Link) -> Result:
         target = box.folders.shown(plan.target)
     if not moved:
         raise ToolError(f"Nothing was moved. {trouble or 'The mails are no longer there.'}")
-    text = f"Moved {counted(moved)} to {target}, where the ids are new."
+    text = f"Moved {counted(moved, 'mail')} to {target}, where the ids are new."
     if left := len(read_ids(args.ids)) - moved:
         text += f" {left:,} not moved{'.' if trouble else ': already there, or gone.'}"
     return Result(f"{text} {trouble}".strip())
@@ -71,7 +72,8 @@ def lookup(args: Move | Trash, job: Job, link: Link) -> Finding:
     with connected(link) as box:
         moved = sum(progress(box, leg) for leg in _marked_legs(job).values())
     if moved:
-        return Finding("happened", f"Moved {moved:,} of {counted(len(read_ids(args.ids)))}.")
+        asked = counted(len(read_ids(args.ids)), "mail")
+        return Finding("happened", f"Moved {moved:,} of {asked}.")
     return Finding("unsent", "No mail was moved.")
 
 
@@ -90,7 +92,8 @@ def undo(args: Move | Trash, job: Job, link: Link) -> Result:
         if plan.makes_target:
             _remove_if_empty(box, plan.target)
     left = sum(len(leg.stamps) for leg in legs.values()) - back
-    return Result(f"Put {counted(back)} back." + f" {left:,} not put back. {trouble}" * bool(left))
+    rest = f" {left:,} not put back. {trouble}" if left else ""
+    return Result(f"Put {counted(back, 'mail')} back.{rest}")
 
 
 def _plan(box: Mailbox, args: Move | Trash) -> _Plan:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from errandry.core.accounts import Link
 from errandry.core.errors import ToolError
+from errandry.core.plurals import counted
 from errandry.core.tool import Job, Result
 from errandry.formats.mail.message import Mail
 from errandry.screens.orders import hidden_orders
@@ -14,7 +15,6 @@ from errandry.tools.mail.folders import INBOX
 from errandry.tools.mail.imap import connected, explained
 from errandry.tools.mail.listing import (
     Message,
-    counted,
     mentioned,
     message,
     messages,
@@ -46,7 +46,7 @@ def thread(args: One, job: Job, link: Link) -> Result:
     with connected(link) as box:
         found, complete = _conversation(box, message(box, args.id, job), job)
     present = {one.mail.message_id for one in found}
-    parts = [f"{counted(len(found))} in this thread, oldest first."]
+    parts = [f"{counted(len(found), 'mail')} in this thread, oldest first."]
     if not complete:
         parts[0] += " It has more, which mail_search finds by the subject."
     people: dict[str, str] = {}
@@ -129,4 +129,4 @@ def _counts(box: Mailbox, name: str) -> str:
             status = box.client.folder_status(name, ["MESSAGES", "UNSEEN"])
     except ToolError:
         return ": cannot be opened"
-    return f": {counted(status[b'MESSAGES'])}, {status[b'UNSEEN']:,} unread"
+    return f": {counted(status[b'MESSAGES'], 'mail')}, {status[b'UNSEEN']:,} unread"

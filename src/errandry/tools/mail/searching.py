@@ -6,20 +6,19 @@ import time
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import groupby
 from math import inf
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from errandry.core.accounts import Link
 from errandry.core.errors import InvalidInput
+from errandry.core.plurals import counted
 from errandry.core.tool import Job, Result
 from errandry.formats.mail.message import Mail
 from errandry.tools.mail.arguments import Search, read_page
 from errandry.tools.mail.ids import MailId
 from errandry.tools.mail.imap import connected
-from errandry.tools.mail.listing import REFERENCE, TEXT_BYTES, Listing, Message, counted, messages
+from errandry.tools.mail.listing import REFERENCE, TEXT_BYTES, Listing, Message, messages
 from errandry.tools.mail.mailbox import Mailbox, batches, before, since
 
 MAX_SECONDS = 150
@@ -98,7 +97,8 @@ def search(args: Search, job: Job, link: Link) -> Result:
         page = f"{MailId(link.account.tag, last.tag, last.uid)}@{last.arrived}"
         foot = f'{foot} {more} To go on, repeat the search with page="{page}".'.lstrip()
     if listing.lines:
-        return listing.result(f"{counted(len(listing.lines))} in {place}, newest first:", foot)
+        found_there = f"{counted(len(listing.lines), 'mail')} in {place}"
+        return listing.result(f"{found_there}, newest first:", foot)
     wider = "" if args.folder else ' With folder="all", the other folders are searched too.'
     wider += " A mail must have all the words, so try fewer." * (len(_unquoted(args.query)) > 1)
     return listing.result(f"No mail in {place} fits.{wider}", foot)
@@ -189,8 +189,7 @@ def _unquoted(*texts: str) -> list[str]:
 def _moment(words: str, job: Job) -> float:
     from errandry.formats.when.reading import read_period
 
-    now = datetime.fromtimestamp(job.now, ZoneInfo(job.zone))
-    return read_period(words, now, past=True)[0].timestamp()
+    return read_period(words, job.local_now, past=True)[0].timestamp()
 
 
 def _folded(text: str) -> str:

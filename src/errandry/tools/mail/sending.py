@@ -5,15 +5,14 @@ Once the server has accepted it, nothing here fails or sends again: the rest is 
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from errandry.core.accounts import Account, Link
 from errandry.core.errors import ErrandryError, InvalidInput, ToolError
+from errandry.core.places import folders_of
 from errandry.core.tool import Action, Finding, Job, Preview, Result
 from errandry.tools.mail import smtp
 from errandry.tools.mail.addresses import read_address, read_recipients
-from errandry.tools.mail.arguments import Send, folders_for, read_body
+from errandry.tools.mail.arguments import Send, read_body
 from errandry.tools.mail.attaching import attached
 from errandry.tools.mail.letter import Letter, compose, message_id
 
@@ -48,7 +47,7 @@ def card(summary: str, letter: Letter, link: Link, paths: list[str]) -> Action:
         f"{summary} to {whom}: {letter.subject[:100] or '(no subject)'}",
         destinations=tuple(address.lower() for address in letter.recipients),
         content=letter.shown(sender_of(link.account)),
-        folders=folders_for(paths),
+        folders=folders_of(paths),
     )
 
 
@@ -122,7 +121,7 @@ def lookup(_: object, job: Job, link: Link) -> Finding:
         return Finding("happened", "The mail is in the Sent folder.")
     if state != smtp.ENDING:  # No try sends the final dot without that mark.
         return Finding("unsent", "The SMTP server did not take the mail.", regardless=True)
-    now = datetime.fromtimestamp(job.now, ZoneInfo(job.zone))
+    now = job.local_now
     return Finding(
         "unsure",
         "The whole mail went to the SMTP server, but the server's answer was lost, so it may well "

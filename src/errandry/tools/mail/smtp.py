@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 
 from errandry.core.accounts import Link
 from errandry.core.errors import ErrandryError, ToolError
-from errandry.formats.text import visible
+from errandry.formats.text import one_line
 
 MARK = "smtp"
 ENDING, ACCEPTED, REJECTED = "ending", "accepted", "rejected"
@@ -125,7 +125,7 @@ def _expect(reply: Reply, what: str, kind: int = 2) -> None:
 
 
 def _said(reply: Reply) -> str:
-    return f"{reply[0]} {' '.join(visible(reply[1].decode(errors='replace')).split())[:300]}"
+    return f"{reply[0]} {one_line(reply[1].decode(errors='replace'))[:300]}"
 
 
 def _base64(text: str) -> str:

@@ -7,6 +7,8 @@ from dataclasses import replace
 from msgspec import UNSET
 
 from errandry.core.errors import InvalidInput
+from errandry.core.places import folders_of
+from errandry.core.plurals import counted
 from errandry.core.tool import Action, Connector, Editable, Effect, InAccount, Tool
 from errandry.tools.mail import arguments as a
 from errandry.tools.mail.addresses import read_recipients
@@ -68,15 +70,18 @@ def _one(verb: str, text: str) -> Action:
 
 def _many(summary: str, texts: list[str]) -> Action:
     ids = read_ids(texts)
-    count = f"{len(ids):,} mail{'s' * (len(ids) != 1)}"
-    return Action(summary.replace("{}", count, 1), account=ids[0].account)
+    return Action(summary.replace("{}", counted(len(ids), "mail"), 1), account=ids[0].account)
 
 
 def _move(args: a.Move) -> Action:
     folder = a.single_line("a folder's name", args.folder, a.MAX_FOLDER_CHARS)
     if not folder:
         raise InvalidInput("Name the folder, or say archive.")
-    return _many(f"Move {{}} to {folder}", args.ids)
+    action = _many(f"Move {{}} to {folder}", args.ids)
+    if folder.casefold() in ("inbox", "archive", "junk", "trash"):
+        return action
+    # Any other name may be written into the account, which must then take on the task's labels.
+    return Action(action.summary, content=(("Folder", folder),), account=action.account)
 
 
 def _written(
@@ -105,7 +110,7 @@ def _written(
         summary,
         destinations=everyone if outward else (),
         content=tuple((label, text) for label, text in content if text),
-        folders=a.folders_for(list(attachments)),
+        folders=folders_of(attachments),
         account=account,
     )
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from errandry.core.errors import InvalidInput, ToolError
+from errandry.core.plurals import counted
 from errandry.core.statements import Statement, Transaction
 from errandry.core.tool import Job, Result
 from errandry.formats.statement.merchants import merchant
 from errandry.formats.statement.merge import merge
 from errandry.formats.statement.reading import read_statement
-from errandry.formats.statement.report import counted, doubts, total_line
+from errandry.formats.statement.report import doubts, total_line
 from errandry.formats.statement.together import with_dates_settled
 from errandry.formats.statement.totals import month, totals, whole
 from errandry.formats.statement.words import fold
@@ -50,10 +51,16 @@ def _files(places: list[str]) -> list[Path]:
     for path in map(Path, places):
         if not path.exists():
             raise ToolError(f"There is no {path}. read_file lists a folder.")
-        files += filter(Path.is_file, sorted(path.rglob("[!.]*")) if path.is_dir() else [path])
+        files += filter(Path.is_file, sorted(_unhidden(path)) if path.is_dir() else [path])
     if len(files) > MAX_FILES or sum(path.stat().st_size for path in files) > MAX_BYTES:
         raise ToolError(f"At most {MAX_FILES} files and {MAX_BYTES >> 20} MB are added up at once.")
     return list(dict.fromkeys(files))
+
+
+def _unhidden(folder: Path) -> Iterator[Path]:
+    """A trash or a sync program's hidden folder holds statements that the owner has taken out."""
+    inside = folder.rglob("[!.]*")
+    return (path for path in inside if "/." not in f"/{path.relative_to(folder)}")
 
 
 def _read(path: Path, job: Job) -> Statement | str:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.routines.reading import MAX_VALUE_CHARS, Reading
 from errandry.core.tool import Job
-from errandry.formats.text import visible
+from errandry.formats.text import one_line, visible
 from errandry.tools.web.body import is_page, text_of, unpacked
 from errandry.tools.web.path import read_path
 from errandry.tools.web.spec import Fetch, JsonValue, PageText, Shown, read_url
@@ -145,7 +145,7 @@ def _evidence(page: "Page", found: "Evidence | None", also: str, job: Job) -> st
     assert job.response is not None
     lines = [", ".join(filter(None, (page.facts.name or page.title, also)))]
     if found and found.source == "text":
-        lines.append(f'The page says: "{" ".join(visible(found.text).split())[:200]}"')
+        lines.append(f'The page says: "{one_line(found.text)[:200]}"')
     elif found:
         lines.append(f"The page declares it in its {found.source} data.")
     return "\n".join(filter(None, (*lines, str(job.response.url))))

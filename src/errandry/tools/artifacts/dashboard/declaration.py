@@ -12,6 +12,7 @@ from errandry.core.tool import Action, Effect, Publishing, Tool
 from errandry.tools.artifacts.arguments import Existing, checked_title
 
 MAX_FILES, MAX_GROUPINGS, MAX_WORDS = 500, 4, 2000
+CUE = r"dashboard|дашборд|仪表[盘板]|看板"
 _Word = Annotated[str, Meta(max_length=100)]
 
 
@@ -68,7 +69,7 @@ TOOLS: tuple[Tool[Any], ...] = (
             check="errandry.tools.artifacts.worker:check",
             renews=True,
         ),
-        cue=r"dashboard|дашборд|仪表[盘板]|看板",
+        cue=CUE,
         timeout=300,
     ),
 )

@@ -6,7 +6,7 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from errandry.formats.statement.report import counted
+from errandry.core.plurals import counted
 from errandry.tools.artifacts.dashboard.design import Held
 
 

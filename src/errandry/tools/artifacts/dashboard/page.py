@@ -18,7 +18,7 @@ _EXACT_UP_TO, _TEXT_CHARS = 10**15, 300
 _OPENING, _CLOSING = '<script type="application/json" id="board">', "</script>"
 
 
-class Coded(Struct):
+class _Coded(Struct):
     """Each row has the number of its label."""
 
     name: str
@@ -27,7 +27,7 @@ class Coded(Struct):
     groups: bool = False
 
 
-class Numbers(Struct):
+class _Numbers(Struct):
     """Whole numbers of the last decimal place, which a browser adds up exactly."""
 
     name: str
@@ -37,7 +37,7 @@ class Numbers(Struct):
     averaged: bool
 
 
-class Notice(Struct):
+class _Notice(Struct):
     measure: int
     column: int
     text: str
@@ -50,10 +50,10 @@ class Notice(Struct):
 class Board(Struct):
     title: str
     extent: str
-    days: Coded
-    measures: list[Numbers]
-    columns: list[Coded]
-    flags: list[Notice]
+    days: _Coded
+    measures: list[_Numbers]
+    columns: list[_Coded]
+    flags: list[_Notice]
     doubts: list[str]
     notes: list[str]
 
@@ -92,23 +92,23 @@ def _hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def _coded(name: str, texts: Iterable[str], groups: bool = False) -> Coded:
+def _coded(name: str, texts: Iterable[str], groups: bool = False) -> _Coded:
     cut = [text[:_TEXT_CHARS] for text in texts]
     codes = {label: code for code, label in enumerate(sorted(set(cut)))}
-    return Coded(name, list(codes), [codes[text] for text in cut], groups)
+    return _Coded(name, list(codes), [codes[text] for text in cut], groups)
 
 
-def _numbers(measure: Measure) -> Numbers:
+def _numbers(measure: Measure) -> _Numbers:
     places = measure.places
     values = [None if value is None else int(value.scaleb(places)) for value in measure.values]
     if sum(abs(value or 0) for value in values) >= _EXACT_UP_TO:
         raise InvalidInput(
             f"The total of {measure.name[:80]} has over 15 digits. Round its numbers."
         )
-    return Numbers(measure.name, measure.unit, places, values, measure.averaged)
+    return _Numbers(measure.name, measure.unit, places, values, measure.averaged)
 
 
-def _notice(facts: Facts, flag: Flag) -> Notice:
+def _notice(facts: Facts, flag: Flag) -> _Notice:
     name, said = words.flag_name(facts, flag), words.flag_words(facts, flag)
     text = flag.text[:_TEXT_CHARS]
-    return Notice(flag.measure, flag.column, text, flag.month, name, words.rise(flag), said)
+    return _Notice(flag.measure, flag.column, text, flag.month, name, words.rise(flag), said)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 
 from errandry.core.errors import InvalidInput
+from errandry.core.plurals import counted
 from errandry.core.statements import Statement, Transaction
 from errandry.formats.statement.merchants import merchant
 from errandry.formats.statement.merge import merge
-from errandry.formats.statement.report import counted
 from errandry.tools.artifacts.dashboard import categories
 from errandry.tools.artifacts.dashboard.design import Design
 from errandry.tools.artifacts.dashboard.facts import Column, Facts, Measure

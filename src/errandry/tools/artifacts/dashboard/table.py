@@ -7,11 +7,11 @@ from datetime import date
 from decimal import Decimal
 
 from errandry.core.errors import InvalidInput
+from errandry.core.plurals import counted
 from errandry.core.quoting import named, one_line
 from errandry.core.statements import DecimalMark
 from errandry.formats.statement.amounts import Figure, blank, currency_in
 from errandry.formats.statement.dates import likely_orders, possible_orders
-from errandry.formats.statement.report import counted
 from errandry.formats.statement.words import fold
 from errandry.tools.artifacts.dashboard import cells
 from errandry.tools.artifacts.dashboard.categories import Phrases

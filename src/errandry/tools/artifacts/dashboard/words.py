@@ -5,15 +5,15 @@ from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 
 from errandry.core.artifacts.drafts import MAX_SUMMARY_CHARS
+from errandry.core.plurals import counted
 from errandry.core.quoting import one_line
-from errandry.formats.statement.report import counted
 from errandry.tools.artifacts.dashboard.facts import Facts, Measure
 from errandry.tools.artifacts.dashboard.growth import Flag
 
 _MOST_GROUPS, _MOST_TOLD = 200, 4
 
 
-class Figures:
+class _Figures:
     """Writes the numbers of one measure."""
 
     def __init__(self, measure: Measure) -> None:
@@ -41,7 +41,7 @@ def rise(flag: Flag) -> str:
 
 
 def flag_words(facts: Facts, flag: Flag) -> str:
-    figure = Figures(facts.measures[flag.measure])
+    figure = _Figures(facts.measures[flag.measure])
     usual = f"against a usual {figure(flag.usual)}" if flag.usual else "where there is usually none"
     return f"{figure(flag.value)} in {month_name(flag.month)}, {usual}"
 
@@ -67,7 +67,7 @@ def report(facts: Facts, flags: list[Flag]) -> str:
 def _totals(facts: Facts) -> list[str]:
     return [
         f"{one_line(one.name, 60)}{', on average' * one.averaged}: "
-        f"{Figures(one)(one.combined([x for x in one.values if x is not None]))}."
+        f"{_Figures(one)(one.combined([x for x in one.values if x is not None]))}."
         for one in facts.measures
     ]
 
@@ -80,7 +80,7 @@ def _breakdowns(facts: Facts) -> Iterator[str]:
     groupings = [("month", facts.months)] * bool(facts.days)
     groupings += [(one.name, list(one.texts)) for one in facts.columns if one.groups]
     for measure in facts.measures[: max(1, facts.watched)]:
-        figure = Figures(measure)
+        figure = _Figures(measure)
         for name, keys in groupings:
             groups = measure.grouped(keys)
             largest = sorted(groups, key=lambda key: -abs(groups[key]))[:_MOST_GROUPS]

@@ -8,6 +8,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from errandry.core.artifacts.drafts import Draft
+from errandry.core.plurals import counted
 from errandry.core.quoting import named
 from errandry.formats.calendar.ics import Line, read_blocks
 from errandry.formats.event.details import span_words
@@ -95,8 +96,7 @@ def _lines(event: Series) -> list[str]:
 
 
 def _remarks(rebuilt: Rebuilt, gone: list[Series], now: datetime, home: ZoneInfo) -> Iterator[str]:
-    count = len(rebuilt.series)
-    yield f"It has {count:,} event{'s' * (count != 1)}."
+    yield f"It has {counted(len(rebuilt.series), 'event')}."
     if rebuilt.left_out:
         yield f"Left out: {', '.join(sorted(rebuilt.left_out))}."
     if rebuilt.assumed:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from errandry.core.artifacts.drafts import MAX_ITEM_CHARS, MAX_ITEMS, TEXT, Draft, Item, Test
 from errandry.core.errors import InvalidInput
+from errandry.core.plurals import counted
 from errandry.core.quoting import named
 from errandry.core.tool import Job
 from errandry.tools.artifacts.blocks import Listing, plain, walk
@@ -50,7 +51,7 @@ def make(material: Material) -> Draft:
         raise InvalidInput(f"Give it 1 to {MAX_ITEMS:,} items, each on a line such as: - milk")
     content, items = _written(material.title, lines)
     (target := material.target(".md")).write_bytes(content)
-    summary = f"It has {count:,} item{'s' * (count > 1)}."
+    summary = f"It has {counted(count, 'item')}."
     return Draft("checklist", material.title, target.name, summary, items=items)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from errandry.core.artifacts.drafts import MAX_PICTURES, Draft, Test
 from errandry.core.errors import InvalidInput
+from errandry.core.plurals import counted
 from errandry.core.tool import Job
 from errandry.formats.kits import need
 from errandry.tools.artifacts.figures import totalling
@@ -33,7 +34,7 @@ def make(material: Material) -> Draft:
     else:
         pdf, remarks = typeset(manuscript_of(material))
     with closing(_opened(pdf)) as document:
-        pages = f"It has {len(document)} page{'s' * (len(document) > 1)}."
+        pages = f"It has {counted(len(document), 'page')}."
     (target := material.target(".pdf")).write_bytes(pdf)
     return Draft("pdf", material.title, target.name, " ".join([pages, *remarks]))
 

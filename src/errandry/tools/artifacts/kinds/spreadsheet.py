@@ -6,6 +6,7 @@ from pathlib import Path
 
 from errandry.core.artifacts.drafts import TEXT, Draft, Test
 from errandry.core.errors import InvalidInput
+from errandry.core.plurals import counted
 from errandry.core.quoting import named
 from errandry.core.tool import Job
 from errandry.formats.kits import need
@@ -73,7 +74,7 @@ def _may_have_totals(table: Table) -> bool:
 
 def _extent(sheets: Sequence[Sheet]) -> str:
     sizes = [(named(x.name, 40), len(x.rows) - 1) for x in sheets if not x.notes]
-    told = ", ".join(f"{name} with {count:,} row{'s' * (count != 1)}" for name, count in sizes[:10])
+    told = ", ".join(f"{name} with {counted(count, 'row')}" for name, count in sizes[:10])
     more = f" and {len(sizes) - 10} more" * (len(sizes) > 10)
     notes = f" The text outside the tables is in {named(sheets[-1].name, 40)}." * sheets[-1].notes
     return f"Sheet{'s' * (len(sizes) > 1)}: {told}{more}.{notes}"
@@ -85,8 +86,7 @@ def _markdown(table: Table, sheets: int) -> Iterator[str]:
     cells, chars = _CELLS_SHOWN // sheets, _CHARS_SHOWN // sheets
     for number, row in enumerate(table.rows):
         if number > 1 and min(cells, chars) < 0:
-            left = len(table.rows) - number
-            yield f"\nThe file has {left:,} more row{'s' * (left > 1)}."
+            yield f"\nThe file has {counted(len(table.rows) - number, 'more row')}."
             break
         yield (line := f"| {' | '.join(map(escaped, row))} |")
         if not number:

@@ -26,6 +26,10 @@ class Paper(NamedTuple):
     width: float
     height: float
 
+    @property
+    def tallest_picture(self) -> float:
+        return self.height * 0.55
+
 
 class Columns(NamedTuple):
     """`shares` add up to 1. A `snug` column is never wrapped. The type shrinks to `scale`."""

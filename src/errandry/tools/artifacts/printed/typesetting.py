@@ -5,7 +5,6 @@ import tempfile
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import msgspec
 import typst
@@ -19,7 +18,7 @@ from errandry.tools.artifacts.printed.manuscript import Manuscript
 from errandry.tools.artifacts.printed.paper import MARGIN_MM, columns_of
 
 _TEMPLATE = Path(__file__).with_name("template.typ")
-_MOST_NAMED, _ERROR_CHARS, _TALLEST = 10, 1500, 0.55
+_MOST_NAMED, _ERROR_CHARS = 10, 1500
 # The first that this machine has, each at the size in points that looks alike. The last is Typst's.
 _SIZES = {"Inter": 10, "Noto Sans": 10, "Liberation Sans": 10.5, "Libertinus Serif": 11.5}
 _MERIDIEM = r"(?: ?[ap]\.?m\b\.?)"
@@ -46,7 +45,7 @@ def typeset(manuscript: Manuscript) -> tuple[bytes, list[str]]:
     with tempfile.TemporaryDirectory() as root:
         for number, (place, picture) in enumerate(manuscript.pictures.items()):
             (file := Path(root, f"{number}{picture.suffix}")).write_bytes(picture.data)
-            width = picture.width_within(paper.width, paper.height * _TALLEST)
+            width = picture.width_within(paper.width, paper.tallest_picture)
             pictures[place] = {"file": file.name, "width": width}
         data = {
             "name": b.plain(title),
@@ -68,8 +67,8 @@ def typeset(manuscript: Manuscript) -> tuple[bytes, list[str]]:
 
 def compile_source(source: Path, job: Job) -> bytes:
     """It can read the files in its own folder. The same source gives the same PDF all day."""
-    today = datetime.fromtimestamp(job.now, ZoneInfo(job.zone)).strftime("%F")
-    return _compiled(source.resolve(), int(datetime.fromisoformat(f"{today}T12Z").timestamp()))
+    noon = datetime.fromisoformat(f"{job.local_now:%F}T12Z")
+    return _compiled(source.resolve(), int(noon.timestamp()))
 
 
 def _compiled(main: Path, timestamp: int) -> bytes:

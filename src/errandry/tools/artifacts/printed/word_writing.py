@@ -19,7 +19,7 @@ from errandry.tools.artifacts.printed.manuscript import Manuscript
 from errandry.tools.artifacts.printed.paper import MARGIN_MM, columns_of
 
 _STYLES = Path(__file__).with_name("styles.xml")
-_INDENT, _LEVELS, _TABLE_HALF_POINTS, _TALLEST = 360, 9, 20, 0.55
+_INDENT, _LEVELS, _TABLE_HALF_POINTS = 360, 9, 20
 _BOXES = {False: "☐", True: "☑"}
 _NOT_XML = re.compile("[\ufffe\uffff]")
 _FROM_RIGHT = re.compile("[\u0590-\u08ff]")
@@ -210,7 +210,7 @@ class _Writer:
 
     def _drawing(self, span: b.Span, room: float) -> _Element:
         picture = self._manuscript.pictures[span.picture]
-        width = picture.width_within(room, self._manuscript.paper.height * _TALLEST)
+        width = picture.width_within(room, self._manuscript.paper.tallest_picture)
         inline = self._document.part.new_pic_inline(io.BytesIO(picture.data), Mm(width), None)
         self._drawn += 1
         inline.attrib.update({f"dist{side}": "0" for side in "TBLR"})
