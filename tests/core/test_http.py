@@ -85,3 +85,10 @@ def test_the_limit_holds_for_a_url_as_it_is_sent():
 )
 def test_a_semicolon_in_a_link_is_a_letter_like_any_other(href, path):
     assert Url.linked(href, "https://a.test/a;b/c;d").path == path
+
+
+def test_only_tls_or_loopback_is_confidential():
+    here = ["127.0.0.2", "[::1]", "[::ffff:127.0.0.1]", "localhost", "shop.localhost"]
+    away = ["10.0.0.1", "[64:ff9b::7f00:1]", "[2002:7f00:1::]", "localhost.example", "xlocalhost"]
+    assert [host for host in here + away if Url.parse(f"http://{host}").is_confidential] == here
+    assert all(Url.parse(f"https://{host}").is_confidential for host in away)

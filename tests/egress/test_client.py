@@ -165,6 +165,20 @@ def test_an_upstream_proxy_is_no_way_inward_and_a_model_nearby_does_not_use_it(s
     asyncio.run(main())
 
 
+def test_a_name_for_this_machine_that_resolves_outward_gets_nothing_in_the_clear(servers):
+    proxy = servers(Site())
+    dialer = Dialer({"HTTP_PROXY": proxy.url}, answers([PUBLIC]))
+    with pytest.raises(Refused, match="does not lead to this machine"):
+        asyncio.run(send(dialer, "http://shop.localhost/", ["shop.localhost:80"]))
+    assert proxy.requests == []
+
+
+@pytest.mark.parametrize("proxy", ["127.0.0.1:port", "http://[::1", "socks5://127.0.0.1:1"])
+def test_a_badly_written_proxy_is_named_as_the_cause(proxy):
+    with pytest.raises(NotSent, match="HTTP_PROXY must be"):
+        asyncio.run(send(Dialer({"HTTP_PROXY": proxy}, answers([PUBLIC])), "http://a.example/"))
+
+
 @pytest.mark.parametrize(
     ("value", "seconds"),
     [("120", 120), ("Thu, 01 Jan 1970 00:02:00 GMT", 100), ("-5", 0), ("", None), ("inf", None)],

@@ -10,7 +10,6 @@ from errandry.core.browsing.steps import PaymentCard
 from errandry.core.errors import InvalidInput
 from errandry.core.http import Url
 from errandry.core.wallet import Holding
-from errandry.egress.guard import address_of
 
 _BRANDS = {
     "Visa": "4",
@@ -78,9 +77,7 @@ def confidential_url(typed: str, what: str, example: str) -> Url:
     except InvalidInput:  # Its message quotes the URL, which may hold a password.
         advice = f"Write it like {example}, with no user name or password in it."
         raise InvalidInput(f"That is no web address for {what}. {advice}") from None
-    address = address_of(url.host)
-    here = address.is_loopback if address else url.host.rpartition(".")[2] == "localhost"
-    if url.scheme != "https" and not here:
+    if not url.is_confidential:
         raise InvalidInput(f"The address of {what} must be https, unless it is on this machine.")
     return url
 

@@ -1,6 +1,5 @@
 """Where a host is: behind the socket of a home, or at a URL with a token."""
 
-import ipaddress
 import os
 import re
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from errandry.core.errors import InvalidInput
+from errandry.core.http import is_loopback
 from errandry.home import Home
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def _remote(
     except ValueError:
         raise InvalidInput(f"{subject} must look like https://errandry.example.org.") from None
     peer = "127.0.0.1" if host.endswith(".localhost") else host
-    if not secure and not _is_loopback(peer):
+    if not secure and not is_loopback(host):
         raise InvalidInput(f"The token would go to {host} unencrypted. Use https, or a tunnel.")
     if not re.fullmatch("[!-~]+", token := (token or "").strip()):
         raise InvalidInput(no_token)
@@ -81,10 +81,3 @@ def _remote(
     port, prefix = port or (443 if secure else 80), parts.path.rstrip("/")
     authority = parts.netloc.encode("idna").decode()
     return Remote(url, host, peer, port, authority, prefix, tls if secure else None, token)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -88,8 +88,22 @@ class Url(Struct, frozen=True):
     def path(self) -> str:
         return self.target.partition("?")[0]
 
+    @property
+    def is_confidential(self) -> bool:
+        """Whether nobody on the way can listen in, so that a secret may go there."""
+        return self.scheme == "https" or is_loopback(self.host)
+
     def __str__(self) -> str:
         return self.origin + self.target
+
+
+def is_loopback(host: str) -> bool:
+    """A NAT64 or 6to4 address is not, whatever it wraps: its packets leave the machine."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def _plain_path(path: str) -> str:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 from errandry.core.errors import ErrandryError
-from errandry.core.http import Headers, Url
+from errandry.core.http import Headers, Url, is_loopback
 from errandry.egress.guard import Guard, address_of, is_public
 
 CONNECT_SECONDS = 30
@@ -96,11 +96,13 @@ class Dialer:
         passed = [address for address in found if not refusals[address]]
         if found and not passed:
             raise Refused(refusals[found[0]])
-        parsed = [address for text in passed if (address := address_of(text))]
-        if loopback_only and not (parsed and all(address.is_loopback for address in parsed)):
-            raise Refused(f"A secret goes to {url.authority} only over https.")
+        if not (passed and all(map(is_loopback, passed))):
+            if loopback_only:
+                raise Refused(f"A secret goes to {url.authority} only over https.")
+            if url.scheme == "http" and is_loopback(url.host):  # It was trusted for its name.
+                raise Refused(f"{url.host} does not lead to this machine. Use 127.0.0.1, or https.")
 
-        if proxy and all(is_public(address) for address in parsed):
+        if proxy and all(is_public(address) for text in passed if (address := address_of(text))):
             if hosted:
                 return await self._through_the_operators(proxy, url, passed[0])
             return await self._through(proxy, url, passed, tunnel)
@@ -124,8 +126,12 @@ class Dialer:
         return proxy if "://" in proxy else f"http://{proxy}"
 
     async def _through(self, proxy: str, url: Url, checked: list[str], tunnel: bool) -> Wire:
-        parts = urlsplit(proxy)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
+        try:
+            parts = urlsplit(proxy)
+            port = parts.port or (443 if parts.scheme == "https" else 80)
+        except ValueError:
+            parts = None
+        if not parts or parts.scheme not in ("http", "https") or not parts.hostname:
             raise NotSent(f"{url.scheme.upper()}_PROXY must be an http:// or https:// URL.")
         login: Headers = ()
         if parts.username:
@@ -134,7 +140,6 @@ class Dialer:
 
         # Many proxies take only names. A name is safe in a tunnel, as TLS then proves who answers.
         for host in dict.fromkeys([*checked[:1], url.host]):
-            port = parts.port or (443 if parts.scheme == "https" else 80)
             wire = await _direct([parts.hostname], port)
             if parts.scheme == "https":
                 await _secure(wire, self._tls, parts.hostname)

@@ -12,7 +12,6 @@ from errandry.core.accounts import OAuth
 from errandry.core.errors import ErrandryError, InvalidInput
 from errandry.core.http import HttpRequest, Url
 from errandry.egress.client import TooLarge
-from errandry.egress.guard import address_of
 from errandry.egress.outbound import Outbound
 
 MAX_REPLY_BYTES = 1 << 17
@@ -83,15 +82,10 @@ async def redeem(
     return tokens
 
 
-def is_loopback(host: str) -> bool:
-    address = address_of(host)
-    return host == "localhost" or bool(address and address.is_loopback)
-
-
 def endpoint(text: str) -> Url:
     """The URL of an authorisation or token endpoint, if secrets may go there."""
     url = Url.parse(text)
-    if url.scheme != "https" and not is_loopback(url.host):
+    if not url.is_confidential:
         raise InvalidInput(f"A sign-in goes to {url.authority} only over https.")
     return url
 

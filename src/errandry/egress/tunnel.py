@@ -7,9 +7,8 @@ import socket
 from typing import cast
 from urllib.parse import urlsplit
 
-from errandry.core.http import Url
+from errandry.core.http import Url, is_loopback
 from errandry.egress.dial import NotSent, Refused, Wire
-from errandry.egress.oauth import is_loopback
 from errandry.egress.outbound import Outbound
 
 _MAX_PRELUDE_BYTES = 1 << 16

@@ -13,6 +13,7 @@ from errandry.core.settings import Settings
 from errandry.egress.outbound import Outbound
 from errandry.inference.providers import PROVIDERS
 
+_MAX_LIST_BYTES = 4 << 20
 _OLLAMA_CAVEAT = "Small local models lose their way in errands of many steps."
 
 
@@ -69,13 +70,13 @@ def ollama_url(env: Mapping[str, str]) -> str:
 
 
 async def ollama_models(url: str, outbound: Outbound) -> list[str]:
-    with contextlib.suppress(ErrandryError, TimeoutError, msgspec.DecodeError):
+    with contextlib.suppress(ErrandryError, TimeoutError, ValueError, RecursionError):
         request = HttpRequest("GET", Url.parse(f"{url}/api/tags"))
         async with (
             asyncio.timeout(2),
             outbound.exchange(request, repeatable=True, provider=True) as reply,
         ):
-            body = b"".join([chunk async for chunk in reply.body])
+            body = await reply.whole(_MAX_LIST_BYTES)
         models = msgspec.json.decode(body, type=_OllamaModels).models
         return [model.name for model in models if "embed" not in model.name]
     return []

@@ -25,7 +25,6 @@ from errandry.core.http import HttpRequest, Url, header
 from errandry.core.standing import Standing
 from errandry.core.tenancy import NO_MODEL
 from errandry.egress.client import retry_after
-from errandry.egress.guard import address_of
 from errandry.egress.outbound import Key, Outbound
 from errandry.inference import choose, roles
 from errandry.inference.embedded import Embedded
@@ -168,7 +167,7 @@ class Thinker:
             return Key(own, to.key_header, to.key_prefix, in_clear=True)
         if role != "main":
             return self.shared_key(to, role)
-        if self._way_to(to).has_key(to.key_name) and _cannot_be_overheard(_url(to.url)):
+        if self._way_to(to).has_key(to.key_name) and _url(to.url).is_confidential:
             return Key(to.key_name, to.key_header, to.key_prefix)
         return None
 
@@ -279,8 +278,3 @@ class Thinker:
 def _plain(why: str) -> str:
     """Whoever tries a model out is where it is mended, and a hosted owner has no environment."""
     return _WHERE_TO_MEND.sub("", why).replace("ERRANDRY_MODEL_URL", "its address")
-
-
-def _cannot_be_overheard(url: Url) -> bool:
-    nearby = url.host == "localhost" or getattr(address_of(url.host), "is_loopback", False)
-    return url.scheme == "https" or nearby

@@ -8,7 +8,6 @@ from urllib.parse import unquote, urlsplit
 
 from errandry.core.errors import InvalidInput
 from errandry.core.http import Url
-from errandry.egress.oauth import is_loopback
 
 MAX_NAME_CHARS = 100
 MAX_LINE_CHARS = 1024
@@ -101,7 +100,7 @@ def _private(text: str, what: str) -> Url:
         raise InvalidInput(
             f"{what} is not valid. Write it like https://HOST/PATH, with no password in it."
         ) from None
-    if url.scheme == "http" and not is_loopback(url.host):
+    if not url.is_confidential:
         raise InvalidInput("A server without TLS is accepted only on loopback. Use https://.")
     return url
 

@@ -12,6 +12,7 @@ from errandry.api.accounts.shapes import Login, NewAccount
 from errandry.api.accounts.steps import Absent, Discover, Step, feed_step, hosts_of, step
 from errandry.core.accounts import Account, OAuth, Service
 from errandry.core.errors import Conflict, InvalidInput
+from errandry.core.http import is_loopback
 from errandry.egress import oauth
 
 
@@ -88,7 +89,7 @@ def _checked(wish: NewAccount) -> NewAccount:
 def _login(wish: NewAccount, steps: list[Step]) -> Login:
     earlier = {each.unmoved.login for each in steps if each.unmoved}
     only_oauth = any(each.account.service in each.preset.no_password for each in steps)
-    local = all(oauth.is_loopback(host) for each in steps for host in hosts_of(each.account))
+    local = all(is_loopback(host) for each in steps for host in hosts_of(each.account))
     if wish.password:
         return "password"
     if wish.oauth or only_oauth or "oauth" in earlier:
