@@ -2,12 +2,11 @@
 
 import base64
 import binascii
-import json
 import re
 from collections.abc import AsyncIterator
-from urllib.parse import quote
 
 from errandry.core.http import Headers
+from errandry.core.spellings import escaped, in_base64
 
 
 def _basic(value: str) -> str | None:
@@ -34,14 +33,8 @@ class Swap:
 
     def hide(self, secret: str, surrogate: str) -> None:
         """Strip a secret from the reply, in the spellings that an echo is likely to use."""
-        escaped = json.dumps(secret)[1:-1]
-        for spelling in (secret, quote(secret, safe=""), escaped, escaped.replace("/", "\\/")):
+        for spelling in escaped(secret) | in_base64(secret):
             self._disguises[spelling.encode()] = surrogate.encode()
-        for lead in range(3):
-            # Whatever stands around it in base64, these middle characters are the same.
-            text = base64.b64encode(bytes(lead) + secret.encode())
-            end = (lead + len(secret.encode())) * 4 // 3
-            self._disguises[text[(lead * 4 + 2) // 3 : end]] = surrogate.encode()
         longest_first = sorted(self._disguises, key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, longest_first)))
 

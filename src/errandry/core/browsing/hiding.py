@@ -1,13 +1,13 @@
 """Keeping passwords, codes and card numbers out of what the host shows and stores."""
 
 import base64
-import json
 import re
 from collections.abc import Iterable
-from urllib.parse import quote, quote_plus
+
+from errandry.core.spellings import escaped, in_base64
 
 HIDDEN = "(hidden)"
-_SHORTEST_IN_FILE = 8  # A code's few digits stand in any long table by chance.
+_TELLING_CHARS = 8  # A code's few digits stand in any long table by chance.
 
 
 def without(secrets: Iterable[str], text: str) -> str:
@@ -17,7 +17,7 @@ def without(secrets: Iterable[str], text: str) -> str:
 
 
 def reveals(secrets: Iterable[str], data: bytes) -> bool:
-    long_enough = (secret for secret in secrets if len(secret) >= _SHORTEST_IN_FILE)
+    long_enough = (secret for secret in secrets if len(secret) >= _TELLING_CHARS)
     return any(spelling.encode() in data for spelling in _spellings(long_enough))
 
 
@@ -35,11 +35,8 @@ def digits_of(card: str) -> str:
 
 
 def _spellings(secrets: Iterable[str]) -> set[str]:
-    """As they stand in a URL, in a URL within a URL, in JSON and in base64."""
     found = set[str]()
     for secret in filter(None, secrets):
-        in_url = {quote(secret), quote(secret, ""), quote(secret, "!'()*"), quote_plus(secret)}
-        in_json = (json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
-        found |= {secret, *in_url, *(quote(one, "") for one in in_url), *in_json}
+        found |= escaped(secret) | (in_base64(secret) if len(secret) >= _TELLING_CHARS else set())
         found.add(base64.b64encode(secret.encode()).decode().rstrip("="))
     return found
