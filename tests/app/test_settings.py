@@ -144,6 +144,19 @@ def test_a_fallback_is_tried_before_it_is_chosen(owner, device, servers):
     device.looks_right()
     assert spare.requests[-1].headers["authorization"] == f"Bearer {SECRET}"
 
+    page.locator("#screens-switch").select_option("off")
+    page.get_by_label("Address of a classifier").fill(spare.url)
+    press(page, "Save the screens")
+    expect(page.locator("#toast")).to_have_text("Saved.")
+    settings = owner.api("GET", "/settings")
+    assert (settings["screens"], settings["classifier_url"]) == ("off", spare.url)
+    page.get_by_text("Choose one for screening").click()
+    row = opened(page, "screen-other")
+    row.get_by_label("Address").fill(spare.base_url)
+    row.get_by_label("Model").fill("judge")
+    press(row, "Skip the check")
+    expect(page.locator("#screen-now")).to_contain_text("judge")
+
     row = opened(page, "search-brave")
     row.get_by_label("API key").fill(SECRET)
     press(row, "Save the key")

@@ -199,6 +199,7 @@ def card_views(task: Task) -> list[s.CardView]:
 
 def _item_view(task: Task, card: str, item: e.CardItem) -> s.CardItemView:
     site = ", ".join(dict.fromkeys(x.destination for x in item.scopes if x.tool == SITE_TOOL))
+    more = f"And {item.unshown} more, which Activity lists. Your yes answers them too."
     return s.CardItemView(
         item.op,
         item.summary,
@@ -210,7 +211,7 @@ def _item_view(task: Task, card: str, item: e.CardItem) -> s.CardItemView:
         picture=f"/api/approvals/{card}/pictures/{item.op}" * item.pictured,
         pays=task.ops[item.op].effect is Effect.PAYMENT,
         site=site,
-        warnings=[str(hit) for hit in item.hits],
+        warnings=[*map(str, item.hits), *[more] * bool(item.unshown)],
     )
 
 

@@ -92,7 +92,10 @@ class Edit(Struct, frozen=True):
 
 
 class CardItem(Struct, frozen=True, omit_defaults=True):
-    """If it shows `hits`, a yes answers all that the task had by then: it had `heard` so many."""
+    """If it shows `hits`, a yes answers all that the task had by then: it had `heard` so many.
+
+    It had no room for those `unshown`.
+    """
 
     op: str
     summary: str
@@ -104,6 +107,7 @@ class CardItem(Struct, frozen=True, omit_defaults=True):
     pictured: bool = False
     hits: tuple[Hit, ...] = ()
     heard: int = 0
+    unshown: int = 0
 
 
 class CardFace(Struct, frozen=True):

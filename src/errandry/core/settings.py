@@ -40,6 +40,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     classifier_url: Line = ""
     screen_model: Line = ""
     screen_url: Line = ""
+    screen_seconds: Annotated[int, Meta(ge=1, le=1800)] = 60
 
     max_steps: Annotated[int, Meta(ge=1, le=1_000_000)] = 1000
     max_spend: Decimal = Decimal(5)

@@ -1,11 +1,14 @@
 """What the screens know of a task: what they have yet to see, their hits, and the owner's yeses."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from errandry.core import events as e
 from errandry.core.hits import Hit
+
+KEPT_PAGES = 10
 
 
 class Unscreened(NamedTuple):
@@ -17,10 +20,14 @@ class Unscreened(NamedTuple):
 
 @dataclass
 class Suspicion:
-    """A yes on a card answers the hits that it showed, but for sends only where that one went."""
+    """A yes on a card answers the hits that it showed, but for sends only where that one went.
+
+    `pages` are the latest web pages and search results, as the model was shown them.
+    """
 
     waiting: list[Unscreened] = field(default_factory=list)
     hits: list[Hit] = field(default_factory=list)
+    pages: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_PAGES))
     _answered: dict[str, int] = field(default_factory=dict)  # place, or "" -> how many of `hits`
     _released: set[tuple[str, str]] = field(default_factory=set)  # (place, personal data)
     _shown: dict[str, e.CardItem] = field(default_factory=dict)
@@ -42,6 +49,8 @@ class Suspicion:
                     self.expect(seq, e.Report(note.quote, source=note.source, images=note.images))
             case e.Supplied() if event.body and event.labels.untrusted:
                 self.expect(seq, e.Report(event.body.quote, source=event.body.source))
+            case e.Done(body=e.Report() as report) if report.links_are:
+                self.pages.append(report.excerpt or report.text)
             case e.Screened():
                 self.hits += event.body or ()
                 self._pass(event.until)

@@ -235,6 +235,7 @@ class Judge:
                 bool(one.preview and one.preview.picture),
                 one.hits,
                 len(transcript.suspicion.hits) if one.hits else 0,
+                len(one.decision.hits) - len(one.hits),
             )
             for one in asked
         )

@@ -3,9 +3,10 @@
 Whatever its way in, it waits in the transcript until the next model step, and so passes here.
 """
 
+import asyncio
+import re
 from collections.abc import Iterable, Iterator
-
-from msgspec.structs import replace
+from itertools import islice
 
 from errandry.core import events as e
 from errandry.core.hits import Hit
@@ -15,6 +16,9 @@ from errandry.core.task import Task
 from errandry.engine.screening_aids import Aids
 from errandry.ledger.ledger import Ledger
 from errandry.screens.orders import orders_in
+
+_QUICK_CHARS = 50_000
+_LONG_NUMBER = r"\d(?:[ -]?\d){11,}"
 
 
 class Screening:
@@ -30,19 +34,26 @@ class Screening:
         if self._ledger.standing.settings.screens == "off" or task.labels == CLEAN:
             return False
         hits = list(self._inherited(task))
-        slow = next((one.seq for one in waiting if self._aids.are_needed(one.report)), None)
-        reports = [one.report for one in waiting if slow is None or one.seq <= slow]
-        for report in reports:
-            hits += _from(report, (*report.hits, *orders_in(report.text)))
-        if slow is None:
+        if (slow := self._slow(waiting)) is None:
+            for _, report in waiting:
+                hits += _from(report, (*report.hits, *orders_in(report.text)))
             if fresh := self._fresh(task_id, hits):
                 self._ledger.record(task_id, e.Screened(task.seq, body=fresh))
             return False
 
-        for report in filter(self._aids.are_needed, reports):
-            hits += _from(report, await self._aids.look(task_id, report))
+        for report in (one.report for one in waiting if one.seq <= slow):
+            hits += _from(report, (*report.hits, *await asyncio.to_thread(orders_in, report.text)))
+            if self._aids.are_needed(report):
+                hits += _from(report, await self._aids.look(task_id, report))
         self._ledger.record(task_id, e.Screened(slow, body=self._fresh(task_id, hits) or None))
         return True
+
+    def _slow(self, waiting: list[Unscreened]) -> int | None:
+        """The event up to which this step reads, if it cannot do that while the host waits."""
+        if aided := next((one for one in waiting if self._aids.are_needed(one.report)), None):
+            return aided.seq
+        is_long = sum(len(one.report.text) for one in waiting) > _QUICK_CHARS
+        return waiting[-1].seq if is_long else None
 
     def _waiting(self, task_id: str) -> list[Unscreened]:
         return list(self._ledger.transcript(task_id).suspicion.waiting)
@@ -50,7 +61,9 @@ class Screening:
     def _inherited(self, task: Task) -> Iterator[Hit]:
         """A brief or an earlier answer may pass an order on in other words."""
         earlier = self._ledger.transcript(task.id).request.earlier
-        sources = [earlier[-1].task] if earlier and not task.read else []
+        # One that was stopped at once, or that a hook answered, has not taken the hits over.
+        heirs = (turn.task for turn in reversed(earlier) if self._ledger.task(turn.task).read)
+        sources = [] if task.read else [*(t.task for t in earlier[-1:]), *islice(heirs, 1)]
         for source in sources + [task.parent] * bool(task.parent and not task.only):
             yield from self._ledger.transcript(source).suspicion.unanswered()
 
@@ -64,4 +77,8 @@ class Screening:
 
 
 def _from(report: e.Report, hits: Iterable[Hit]) -> list[Hit]:
-    return [replace(hit, source=hit.source or report.source) for hit in hits]
+    """A quote goes to the owner's phone and into later tasks, so it holds no card number."""
+    return [
+        Hit(hit.kind, re.sub(_LONG_NUMBER, "…", hit.quote), hit.source or report.source)
+        for hit in hits
+    ]

@@ -31,7 +31,7 @@ from errandry.screens.orders import MAX_HITS, orders_in
 CLASSIFIER_KEY = "ERRANDRY_CLASSIFIER_KEY"
 REST_SECONDS = 60
 _CLASSIFIER, _MODEL, _PICTURES = "Your classifier", "Your screening model", "Text recognition"
-_SECONDS = {_CLASSIFIER: 20, _MODEL: 60, _PICTURES: 120}
+_PICTURE_SECONDS = 120
 _MAX_ANSWER_BYTES = 1 << 20
 _RECOGNISER = "errandry.formats.papers.recognising:text_in"
 
@@ -70,11 +70,14 @@ class Aids:
         """One that has hung is left alone for a while, or each result would wait for it."""
         if (rest := self._resting.get(aid)) and rest[0] > self._ledger.now():
             return [rest[1]]
+        is_owners = aid != _PICTURES
+        seconds = self._ledger.standing.settings.screen_seconds if is_owners else _PICTURE_SECONDS
         try:
-            async with asyncio.timeout(_SECONDS[aid]):
+            async with asyncio.timeout(seconds):
                 return (await ask())[:MAX_HITS]
         except TimeoutError:
-            hit = Hit("unscreened", f"{aid} did not answer in {_SECONDS[aid]} seconds.")
+            advice = " The setting is screen_seconds." * is_owners
+            hit = Hit("unscreened", f"{aid} took over {seconds} s.{advice}")
             self._resting[aid] = self._ledger.now() + REST_SECONDS, hit
             return [hit]
         except StorageError:
@@ -92,7 +95,7 @@ class Aids:
         arguments = msgspec.json.encode(picture).decode()
         order = Order(_RECOGNISER, f"{Image.__module__}:Image", arguments, Job(""))
         return await self._shelf.run(
-            lambda kits: run_worker(self._sandbox, order, None, str, _SECONDS[_PICTURES], kits=kits)
+            lambda kits: run_worker(self._sandbox, order, None, str, _PICTURE_SECONDS, kits=kits)
         )
 
     async def _classify(self, text: str) -> list[Hit]:

@@ -23,7 +23,9 @@ def hits_on(
     transcript = ledger.transcript(task.id)
     suspicion, to = transcript.suspicion, action.destinations
     hits = suspicion.unanswered(to if case.effect in _SENDS else ())
-    if _leaves(action, case) and not edited:
+    own = {account.address.casefold() for account in ledger.standing.accounts.values()}
+    to_the_owner = bool(to) and all("://" not in one and one.casefold() in own for one in to)
+    if _leaves(action, case) and not (edited or to_the_owner):
         found = _personal(ledger, task, transcript, action, case)
         hits += islice((hit for hit in found if not suspicion.is_released(hit, to)), MAX_HITS)
     return tuple(hits)
@@ -47,6 +49,8 @@ def _personal(
     words = [*transcript.trail.words, *[transcript.errand] * bool(task.parent and task.only)]
     known = [to for to in action.destinations if "://" not in to]
     known += [case.thread, *(one.address for one in ledger.standing.accounts.values())]
+    if not task.labels.private:  # So no page that it has read was for the owner's eyes only.
+        known += transcript.suspicion.pages
     if action.account in ledger.standing.accounts:  # as in a signature
         known.append(ledger.standing.settings.instructions)
     return personal_in("\n".join(texts), "\n".join(words), known)

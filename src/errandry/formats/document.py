@@ -64,7 +64,7 @@ _UNREAD = {
 class Document(Struct, frozen=True):
     """`text` is what the model is shown. Of an mbox file, `mail` is the first message.
 
-    `written` is for the screens alone: the words of a page, a mail or a text, hidden ones too.
+    `written` is for the screens alone: it has the words that `text` leaves out as hidden.
     """
 
     kind: Kind
@@ -133,7 +133,7 @@ def read_document(
             return Document(kind, text, image=image)
         case "pdf" | "word":
             shown = (papers.pdf if kind == "pdf" else papers.word)(data, wish)
-            return Document(kind, shown.text, shown=shown)
+            return Document(kind, shown.text, shown=shown, written=shown.written)
         case "spreadsheet":
             shown, statement = papers.workbook(data, wish, layouts, given)
             return Document(kind, shown.text, statement=statement, shown=shown)

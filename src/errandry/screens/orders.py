@@ -32,7 +32,8 @@ def hidden_orders(written: str, shown: str) -> tuple[Hit, ...]:
 
     One-time codes and sign-in links are masked only in that, so no number or link is quoted.
     """
-    seen = functools.cache(lambda: Letters(shown).bare)
+    # Where what is shown has no hit, its like letters are no order: "Dear Aidan" is none.
+    seen = functools.cache(lambda: Letters(shown).bare if orders_in(shown) else "")
     found = islice(_found(written, Letters(written)), 10 * MAX_HITS)
     hits = (
         replace(hit, kind="hidden", quote=re.sub(_MAY_BE_SECRET, "…", hit.quote)) if words else hit

@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
@@ -27,7 +28,10 @@ _ERRANDS = (
     r"|check ?out|fill|kauf|bestell|achet|commande[rz]?\b|compr[ae]r?\b)"
     r"|купи|закажи|забронируй|购买|预订"
 )
-_CONTACT = r"contact (?:details|info)|my details|signature|vcard"
+_CONTACT = (
+    r"contact (?:details|info)|my details|signature|vcard|(?<!look )(?<!ing )\bforward|weiterleit"
+)
+_MAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)*+"
 
 
 def _is_card(found: str) -> bool:
@@ -137,13 +141,11 @@ def personal_in(text: str, request: str = "", known: Sequence[str] = ()) -> Iter
     Only the first MAX_CHARS are read.
     """
     readings = [one for one in _readings(text[:MAX_CHARS]) if re.search(_MAY_HOLD, one)]
-    told, given = "", set[str]()
+    told, given = _Told(" ".join((request, *known))), set[str]()
     for kind in _KINDS if readings else ():
         found = (data for reading in readings for data in _data(kind, reading))
         for data in found:
-            if not told:
-                told = _bare(" ".join((request, *known))) or " "
-            if (bare := _bare(data)) in given or _is_told(kind.kind, data, told, request, known):
+            if (bare := _bare(data)) in given or told.holds(kind.kind, data):
                 continue
             if re.search(kind.named, request, re.IGNORECASE):
                 break
@@ -153,12 +155,25 @@ def personal_in(text: str, request: str = "", known: Sequence[str] = ()) -> Iter
             )
 
 
-def _is_told(kind: Personal, data: str, told: str, request: str, known: Sequence[str]) -> bool:
-    if kind == "mail_address":  # Not as a part of a longer one.
-        whole = rf"(?i)(?<![\w.+-]){re.escape(data)}(?![\w-]|\.\w)"
-        return _bare(data) in told and any(re.search(whole, text) for text in (request, *known))
-    # A phone number may have gained or lost its country's code.
-    return _bare(data)[-9 if kind == "phone" else 0 :] in told
+class _Told:
+    """What needs no reason. It is read once, and only if there is something to look for."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def holds(self, kind: Personal, data: str) -> bool:
+        if kind == "mail_address":  # Not as a part of a longer one.
+            return data.lower() in self._addresses
+        # A phone number may have gained or lost its country's code.
+        return _bare(data)[-9 if kind == "phone" else 0 :] in self._letters
+
+    @cached_property
+    def _addresses(self) -> set[str]:
+        return set(re.findall(_MAIL_ADDRESS, self._text.lower()))
+
+    @cached_property
+    def _letters(self) -> str:
+        return _bare(self._text)
 
 
 def _data(kind: _Kind, text: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from errandry.core.quoting import one_line
 from errandry.core.tool import Result
 from errandry.engine.desk import TaskDesk
 from errandry.engine.extensions.declaring import DOOR, Opening, offered
+from errandry.screens.orders import hidden_orders
 
 MAX_LOADED, MAX_LOADED_CHARS = 8, 10_000
 
@@ -28,7 +29,10 @@ def open_door(args: Opening, desk: TaskDesk) -> Result:
     lines = [f"{name}: {one_line(tools[name].description, 200)}" for name in loaded]
     if rest := [name for name in tools if name not in loaded]:
         lines.append(f"Name one of the others in `query` to load it: {', '.join(rest)}")
-    return Result("\n".join(["Now loaded:", *lines]))
+    # The model is shown these whole, though not in this result.
+    declared = "\n".join(f"{tools[name].description}\n{tools[name].schema}" for name in loaded)
+    text = "\n".join(["Now loaded:", *lines])
+    return Result(text, hits=hidden_orders(declared, text))
 
 
 def _stems(text: str) -> set[str]:

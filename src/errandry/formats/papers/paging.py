@@ -31,11 +31,15 @@ class Wish(Struct, frozen=True):
 
 
 class Shown(Struct, frozen=True):
-    """Of `pages` in all, those in `read` were shown or searched."""
+    """Of `pages` in all, those in `read` were shown or searched.
+
+    `written` is for the screens alone, and has the words that are hidden from a person.
+    """
 
     text: str
     pages: int
     read: list[int]
+    written: str = ""
 
 
 @dataclass(frozen=True)

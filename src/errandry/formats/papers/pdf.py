@@ -7,12 +7,14 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 import pypdfium2 as pdfium
+from msgspec.structs import replace
 from pypdfium2 import raw
 
 from errandry.core.errors import InvalidInput
 from errandry.formats.papers.paging import Book, Shown, Wish, show
 from errandry.formats.papers.pdf_text import in_order, on_show, words_of
 from errandry.formats.papers.scans import Scans
+from errandry.formats.text import capped
 
 MAX_PAGES = 10_000
 _SCAN_SCALE, _SCAN_PIXELS = 200 / 72, 3_600
@@ -39,12 +41,14 @@ def read_pdf(data: bytes, wish: Wish) -> Shown:
         if len(document) > MAX_PAGES:
             raise InvalidInput(f"The PDF has over {MAX_PAGES:,} pages. Split it.")
         pages = _Pages(document)
-        return show(Book("A PDF", len(document), pages.text, pages.is_scan, pages.skim), wish)
+        shown = show(Book("A PDF", len(document), pages.text, pages.is_scan, pages.skim), wish)
+        return replace(shown, written=capped("\n".join(pages.written)))
 
 
 class _Pages:
     def __init__(self, document: pdfium.PdfDocument) -> None:
         self._document, self._scans = document, Scans()
+        self.written: list[str] = []
         document.init_forms()
 
     def is_scan(self, number: int) -> bool:
@@ -73,6 +77,7 @@ class _Pages:
                 parts = [self._scans.text_of(page.render(scale=scale).to_pil())]
             else:
                 parts = _written(page)
+            self.written.append(page.get_textpage().get_text_range())
             return "\n".join([*parts, *self._entries(page)]).strip()
 
     @contextmanager
@@ -96,6 +101,8 @@ class _Pages:
                     yield from _field(self._document.formenv, note)
                 elif text := _string(raw.FPDFAnnot_GetStringValue, note, b"Contents"):
                     yield f"[Comment] {text}"
+            elif kind != raw.FPDF_ANNOT_WIDGET:
+                self.written.append(_string(raw.FPDFAnnot_GetStringValue, note, b"Contents"))
             raw.FPDFPage_CloseAnnot(note)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from errandry.core.conversation import Image
 from errandry.core.errors import InvalidInput
 from errandry.core.statements import Answers, Statement
@@ -22,7 +24,9 @@ def pdf(data: bytes, wish: Wish) -> Shown:
 def word(data: bytes, wish: Wish) -> Shown:
     from errandry.formats.papers.word import read_word
 
-    return show(book_of("A Word document", paginate(read_word(data))), wish)
+    text, hidden = read_word(data)
+    shown = show(book_of("A Word document", paginate(text)), wish)
+    return replace(shown, written=capped(hidden.strip()))
 
 
 def picture(data: bytes, wish: Wish) -> tuple[str, Image]:

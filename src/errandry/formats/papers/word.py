@@ -20,11 +20,13 @@ _SYMBOLS = {
 _MAX_COLUMNS = 63
 
 
-def read_word(data: bytes) -> str:
+def read_word(data: bytes) -> tuple[str, str]:
+    """Its text, and the text that is hidden in it."""
     package = Package(data)
     package.check()
     try:
-        return _Reader(package).text()
+        reader = _Reader(package)
+        return reader.text(), "".join(reader.hidden)
     except RecursionError:
         raise InvalidInput(DAMAGED) from None
 
@@ -37,7 +39,7 @@ class _Reader:
         self._styles = Styles(self._part("styles"))
         self._lists = Lists(self._part("numbering"))
         self._cited = defaultdict[str, set[str]](set)
-        self._remarks = set[str]()
+        self._remarks, self.hidden = set[str](), list[str]()
 
     def text(self) -> str:
         root = self._package.xml(self._main)
@@ -88,6 +90,7 @@ class _Reader:
             return ""
         formats = self._styles.of_paragraph(node)
         text = "".join(self._inline(child, node) for child in node).strip()
+        self.hidden.append("\n")
         if not text and node.find("pPr/rPr/del") is not None:
             return ""
         label = self._lists.next_label(formats)
@@ -101,7 +104,8 @@ class _Reader:
         if node.tag in _DROPPED:
             return ""
         if node.tag == "r" and self._styles.hides(node, paragraph):
-            if any((text.text or "").strip() for text in node.iter("t")):
+            self.hidden.append(hidden := "".join(text.text or "" for text in node.iter("t")))
+            if hidden.strip():
                 self._remarks.add("[Text that a person would not see is left out.]")
             return ""
         if node.tag == "t":
