@@ -1,4 +1,8 @@
-"""The one module that wires the parts together."""
+"""The one module that wires the parts together.
+
+`open_host` builds them in four stages, each from those before it, and then sets them going.
+Nothing runs until all is built, and all stops in the reverse order.
+"""
 
 import contextlib
 import functools
@@ -132,39 +136,6 @@ class Host:
     background: Background
 
 
-def built_in_tools() -> list[Tool[Any]]:
-    return _declared("TOOLS")
-
-
-def _declared(what: str) -> list[Any]:
-    """All the TOOLS, CONNECTORS or PROBES that the tool packages list."""
-    return [one for spec in _specs() for one in getattr(spec, what, ())]
-
-
-@functools.cache
-def _specs() -> Sequence[object]:
-    packages = pkgutil.iter_modules(errandry.tools.__path__, "errandry.tools.")
-    return [importlib.import_module(f"{package.name}.spec") for package in packages]
-
-
-def policy_in(path: Path) -> Callable[[], Policy]:
-    """The built-in rules and the owner's, read again whenever the owner's file has changed."""
-    built_in = (Path(errandry.__file__).parent / "sentinel/policy.cedar").read_text()
-    parsed: dict[str, Policy] = {}
-
-    def current() -> Policy:
-        try:
-            own = path.read_text("utf-8-sig") if path.exists() or path.is_symlink() else ""
-        except (OSError, UnicodeError) as error:
-            return Policy.broken(f"cannot read {path.name}: {error}")
-        if own not in parsed:
-            parsed.clear()
-            parsed[own] = Policy(f"{own}\n{built_in}")
-        return parsed[own]
-
-    return current
-
-
 @contextlib.asynccontextmanager
 async def open_host(
     home: Home,
@@ -182,11 +153,9 @@ async def open_host(
 ) -> AsyncIterator[Host]:
     """The caller holds the home's lock. Only a `daemon` resumes tasks that nobody asks about."""
     premises = premises or Premises()
-    lasting = daemon and not premises.brief
     home.refuse_if_half_restored()
     home.refuse_if_moved()
-    code = code_folders()
-    if exposed := next((path for path in code if home.path.is_relative_to(path)), None):
+    if exposed := next((path for path in code_folders() if home.path.is_relative_to(path)), None):
         raise ErrandryError(
             f"Every cell can read {exposed}. Set ERRANDRY_HOME to a folder outside."
         )
@@ -195,157 +164,275 @@ async def open_host(
         store = stack.enter_context(contextlib.closing(Store(database or home.ledger)))
         store.release_all()
         ledger = Ledger(store, clock)
-        standing = ledger.standing
         await stack.enter_async_context(premises.enter(home, ledger))
 
-        sandbox = Sandbox(home.path / "cell-etc", groups, premises.confines)
-        stack.callback(sandbox.close)
-        vault = stack.enter_context(contextlib.closing(Vault(sandbox, home.vault, passphrase)))
-        client = stack.enter_context(contextlib.closing(Client(Dialer(env, resolve))))
-        lent, env = premises.lend(env, client, vault), premises.owners_env(env)
-        outbound = Outbound(client, vault, standing, env)
-        thinker = Thinker(sandbox, outbound, standing, env, tell, lent)
-        stack.callback(thinker.close)
+        ground = _Ground(
+            stack, home, ledger, premises, daemon, env, tell, passphrase, groups, resolve
+        )
+        hands = _Hands(stack, ground, more_tools)
+        work = _Work(stack, ground, hands)
+        front = _Front(ground, hands, work)
+        await _set_going(stack, ground, hands, work, front)
 
-        policy = policy_in(home.policy)
-        catalog = Catalog([*built_in_tools(), *more_tools], standing.accounts)
-        judge = Judge(ledger, policy, outbound.guard)
-        gallery = Gallery(home.artifacts, ledger)
-        gallery.sweep()
-        folders = Folders(home.computer, sandbox, ledger, gallery)
-        connectors = Connectors(ledger, sandbox, vault, outbound, _declared("CONNECTORS"))
-        shelf = stack.enter_context(contextlib.closing(Shelf(sandbox, env, tell)))
-        runners = Runners(sandbox, vault, outbound, standing, shelf)
-        wallet, logins = Wallet(ledger, vault, outbound), Logins(ledger, vault)
-        publisher = Publisher(ledger, catalog, gallery, sandbox, shelf)
-        callouts = Callouts(ledger, catalog, runners, connectors, publisher)
-
-        browsers = Browsers(sandbox, shelf, runners, vault, standing)
-        traffic, memos = Traffic(judge, outbound), Memos(ledger, vault, logins)
-        sessions = Sessions(browsers, traffic, memos, folders, sandbox)
-        examiner, paying = Examiner(logins, callouts), Paying(ledger, wallet)
-        browsing = Browsing(ledger, catalog, sessions, examiner, paying, folders)
-        scrutiny = Scrutiny(ledger, judge, callouts, browsing)
-
-        def gate(op: str, redirects_of: str) -> Gate:
-            return Gate(ledger, judge, outbound, op, redirects_of)
-
-        way_out = functools.partial(ExtensionGate, judge, outbound)
-        starter = Starter(home.computer / "servers", standing, sandbox, folders, runners, way_out)
-        calls = Calls(ledger, catalog, starter)
-        stack.enter_context(calls.following())
-
-        feed = Feed(ledger)
-        probes = Catalog(_declared("PROBES"), standing.accounts)
-        routines, budgets = Routines(ledger, probes), Budgets(ledger, premises.disk)
-        recall = Recall(ledger, home.recall, sandbox, shelf, daemon)
-        memories = Memories(ledger, Recalling(ledger, recall))
-        effects = Effects(
-            ledger, catalog, folders, runners, callouts, routines, memories, browsing, gate,
-            thinker.page_size,
+        background = Background(
+            work.recall, front.retention, front.forgetting, hands.sessions, hands.connectors,
+            hands.extensions,
         )  # fmt: skip
-        dispatch = Dispatch(ledger, catalog, judge, folders, scrutiny, effects)
-        screening = Screening(ledger, Aids(ledger, thinker, outbound, sandbox, shelf))
-        thinking = Thinking(ledger, catalog, thinker, feed.say, memories.profile, screening)
-        thinking.suppliers += [memories.recalling.supply, Pointing(ledger).supply]
-        recovery = Recovery(ledger, catalog, folders, callouts, browsing)
-        subtasks = Subtasks(ledger, catalog, folders, thinker.page_size)
-        hook_cells = stack.enter_context(contextlib.closing(HookCells(sandbox)))
-        hooking = Hooking(ledger, catalog, thinker, hook_cells)
+        yield Host(
+            ledger, work.driver, work.keeper, front.hub, front.courier, work.routines,
+            ground.outbound, hands.wallet, front.operations, background,
+        )  # fmt: skip
+
+
+class _Ground:
+    """What all else stands on: the sandbox, the vault, the way out, the model and the rules."""
+
+    def __init__(
+        self,
+        stack: contextlib.AsyncExitStack,
+        home: Home,
+        ledger: Ledger,
+        premises: Premises,
+        daemon: bool,
+        env: Mapping[str, str],
+        tell: Callable[[str], None],
+        passphrase: str,
+        groups: Groups | None,
+        resolve: Resolver,
+    ) -> None:
+        self.home, self.ledger, self.premises, self.daemon = home, ledger, premises, daemon
+        self.sandbox = sandbox = Sandbox(home.path / "cell-etc", groups, premises.confines)
+        stack.callback(sandbox.close)
+        self.vault = stack.enter_context(contextlib.closing(Vault(sandbox, home.vault, passphrase)))
+        client = stack.enter_context(contextlib.closing(Client(Dialer(env, resolve))))
+        lent, self.env = premises.lend(env, client, self.vault), premises.owners_env(env)
+        self.outbound = Outbound(client, self.vault, ledger.standing, self.env)
+        self.thinker = Thinker(sandbox, self.outbound, ledger.standing, self.env, tell, lent)
+        stack.callback(self.thinker.close)
+        self.shelf = stack.enter_context(contextlib.closing(Shelf(sandbox, self.env, tell)))
+        self.policy = _policy_in(home.policy)
+        self.judge = Judge(ledger, self.policy, self.outbound.guard)
+
+
+class _Hands:
+    """The tools, and what their calls work with: folders, accounts, the browser and extensions."""
+
+    def __init__(
+        self, stack: contextlib.AsyncExitStack, ground: _Ground, more_tools: Sequence[Tool[Any]]
+    ) -> None:
+        home, ledger, sandbox, vault = ground.home, ground.ledger, ground.sandbox, ground.vault
+        outbound, shelf, judge = ground.outbound, ground.shelf, ground.judge
+        standing = ledger.standing
+
+        self.catalog = catalog = Catalog([*built_in_tools(), *more_tools], standing.accounts)
+        self.gallery = Gallery(home.artifacts, ledger)
+        self.gallery.sweep()
+        self.folders = folders = Folders(home.computer, sandbox, ledger, self.gallery)
+        self.connectors = Connectors(ledger, sandbox, vault, outbound, _declared("CONNECTORS"))
+        self.runners = runners = Runners(sandbox, vault, outbound, standing, shelf)
+        self.publisher = Publisher(ledger, catalog, self.gallery, sandbox, shelf)
+        self.callouts = Callouts(ledger, catalog, runners, self.connectors, self.publisher)
+
+        self.wallet, self.logins = Wallet(ledger, vault, outbound), Logins(ledger, vault)
+        self.browsers = Browsers(sandbox, shelf, runners, vault, standing)
+        self.memos = Memos(ledger, vault, self.logins)
+        self.sessions = Sessions(
+            ledger, catalog, self.browsers, Traffic(judge, outbound), self.memos, folders, sandbox
+        )
+        examiner, paying = Examiner(self.logins, self.callouts), Paying(ledger, self.wallet)
+        self.browsing = Browsing(ledger, catalog, self.sessions, examiner, paying, folders)
+        self.scrutiny = Scrutiny(ledger, judge, self.callouts, self.browsing)
+
+        gate = functools.partial(ExtensionGate, judge, outbound)
+        self.starter = Starter(home.computer / "servers", standing, sandbox, folders, runners, gate)
+        self.extensions = Calls(ledger, catalog, self.starter)
+        stack.enter_context(self.extensions.following())
+
+
+class _Work:
+    """What takes the next step of a task or a routine, and what says when."""
+
+    def __init__(self, stack: contextlib.AsyncExitStack, ground: _Ground, hands: _Hands) -> None:
+        ledger, sandbox, thinker = ground.ledger, ground.sandbox, ground.thinker
+        catalog, folders, judge = hands.catalog, hands.folders, ground.judge
+
+        probes = Catalog(_declared("PROBES"), ledger.standing.accounts)
+        self.routines = Routines(ledger, probes)
+        self.briefing = Briefing(ledger, self.routines)
+        self.runs = Runs(ledger, catalog, self.briefing.brief)
+        self.checks = Checks(
+            ledger, probes, judge, ground.outbound, folders, hands.runners, hands.connectors,
+            hands.browsers,
+        )  # fmt: skip
+        self.rounds = Rounds(ledger, self.routines, self.checks, self.runs)
+        self.keeper = Keeper(ledger, self.rounds, everything=ground.daemon)
+
+        self.recall = Recall(ledger, ground.home.recall, sandbox, ground.shelf, ground.daemon)
+        recalling = Recalling(ledger, self.recall, catalog)
+        self.memories, self.feed = Memories(ledger, recalling), Feed(ledger)
+        screening = Screening(ledger, Aids(ledger, thinker, ground.outbound, sandbox, ground.shelf))
+        thinking = Thinking(
+            ledger, catalog, thinker, self.feed.say, self.memories.profile, screening
+        )
+        thinking.suppliers += [recalling.supply, Pointing(ledger).supply, self.briefing.supply]
+
+        gate = functools.partial(Gate, ledger, judge, ground.outbound)
+        effects = Effects(
+            ledger, catalog, folders, hands.runners, hands.callouts, self.routines, self.memories,
+            hands.browsing, gate, thinker.page_size,
+        )  # fmt: skip
+        dispatch = Dispatch(ledger, catalog, judge, folders, hands.scrutiny, effects)
+        self.recovery = Recovery(ledger, catalog, folders, hands.callouts, hands.browsing)
+        self.budgets = Budgets(ledger, ground.premises.disk)
+        self.subtasks = Subtasks(ledger, catalog, folders, thinker.page_size)
+        self.hook_cells = stack.enter_context(contextlib.closing(HookCells(sandbox)))
+        self.hooking = Hooking(ledger, catalog, thinker, self.hook_cells)
         engine = Engine(
-            ledger, thinking, dispatch, effects, recovery, folders, budgets, subtasks, hooking
-        )
-        driver = Driver(ledger, engine, everything=daemon)
+            ledger, thinking, dispatch, effects, self.recovery, folders, self.budgets,
+            self.subtasks, self.hooking,
+        )  # fmt: skip
+        self.driver = Driver(ledger, engine, everything=ground.daemon)
 
-        runs = Runs(ledger, catalog)
-        checks = Checks(ledger, probes, judge, outbound, folders, runners, connectors, browsers)
-        rounds = Rounds(ledger, routines, checks, runs)
-        keeper = Keeper(ledger, rounds, everything=daemon)
-        briefing = Briefing(ledger, routines)
-        runs.briefers.append(briefing.brief)
-        thinking.suppliers.append(briefing.supply)
-        ledger.consequences += [budgets.follow, runs.follow, briefing.follow, Herald(ledger).follow]
 
-        health = Health(home, ledger, sandbox, vault, thinker, outbound, policy, connectors, daemon)
-        tasks = Tasks(ledger, catalog, folders, driver, home.uploads, health.prepare, premises.disk)
-        cards = Cards(ledger, catalog, Editing(ledger, catalog, judge, folders, scrutiny))
-        grants = Grants(ledger, catalog)
-        hub = Hub(ledger, Means(outbound, sandbox, vault), tasks, cards, daemon, premises.brief)
-        health.more_checks["channels"] = hub.health
-        health.more_checks["recall"] = recall.health
-        health.more_checks["browser"] = browsers.health
-        courier = Courier(ledger, hub, daemon)
-        setup = Setup(
-            ledger, vault, outbound, forbidden=[home.path, *code, *places.never_shared(env)]
+class _Front:
+    """What faces the owner: the API's operations, the channels, and erasing what they ask for."""
+
+    def __init__(self, ground: _Ground, hands: _Hands, work: _Work) -> None:
+        home, ledger, sandbox, vault = ground.home, ground.ledger, ground.sandbox, ground.vault
+        outbound, thinker, env = ground.outbound, ground.thinker, ground.env
+        premises, daemon = ground.premises, ground.daemon
+        catalog, folders, connectors = hands.catalog, hands.folders, hands.connectors
+        routines, rounds, recall = work.routines, work.rounds, work.recall
+
+        health = Health(
+            home, ledger, sandbox, vault, thinker, outbound, ground.policy, connectors, daemon
         )
-        models = Models(setup, thinker, vault, outbound, env)
-        importing, extensions = Importing(ledger, sandbox), Extensions(ledger, starter, home.path)
+        tasks = Tasks(
+            ledger, catalog, folders, work.driver, home.uploads, health.prepare, premises.disk
+        )
+        editing = Editing(ledger, catalog, ground.judge, folders, hands.scrutiny)
+        cards, grants = Cards(ledger, catalog, editing), Grants(ledger, catalog)
+        self.hub = Hub(
+            ledger, Means(outbound, sandbox, vault), tasks, cards, daemon, premises.brief
+        )
+        self.courier = Courier(ledger, self.hub, daemon)
+        health.more_checks.update(  # Only now, since the hub needs the tasks, and they need health.
+            channels=self.hub.health, recall=recall.health, browser=hands.browsers.health
+        )
+
         activity = Activity(ledger, catalog, home.activity, daemon)
-        forgetting = Forgetting(
-            ledger, folders.has_files, recall.forget, activity.indexer.forget, sessions.forget
+        self.forgetting = forgetting = Forgetting(
+            ledger, folders.has_files, recall.forget, activity.indexer.forget, hands.sessions.forget
         )
-        indexes = recall.keep_up, activity.indexer.keep_up, memos.sweep
-        retention = Retention(ledger, home.ledger, home.computer, forgetting.turn, *indexes)
-        operations = Operations(
+        indexes = recall.keep_up, activity.indexer.keep_up, hands.memos.sweep
+        self.retention = Retention(ledger, home.ledger, home.computer, forgetting.turn, *indexes)
+
+        forbidden = [home.path, *code_folders(), *places.never_shared(env)]
+        setup = Setup(ledger, vault, outbound, forbidden=forbidden)
+        models, importing = Models(setup, thinker, vault, outbound, env), Importing(ledger, sandbox)
+        extensions = Extensions(ledger, hands.starter, home.path)
+        takeover = Takeover(ledger, catalog, hands.sessions)
+        self.operations = Operations(
             tasks=tasks,
             cards=cards,
             grants=grants,
             setup=setup,
             models=models,
-            registries=Registries(grants, outbound, standing, env),
+            registries=Registries(grants, outbound, ledger.standing, env),
             health=health,
-            feed=feed,
+            feed=work.feed,
             accounts=Accounts(ledger, connectors, outbound, sandbox),
-            reading=Reading(ledger, sandbox, shelf, home.uploads),
+            reading=Reading(ledger, sandbox, ground.shelf, home.uploads),
             schedules=Schedules(ledger, sandbox),
-            routines=RoutineOperations(ledger, sandbox, catalog, routines, rounds, keeper),
+            routines=RoutineOperations(ledger, sandbox, catalog, routines, rounds, work.keeper),
             webhooks=Webhooks(ledger, vault, catalog, routines, rounds),
             goals=Goals(ledger, sandbox, catalog, routines, rounds),
             suggestions=Suggestions(ledger, routines, tasks),
             notices=Notices(ledger),
-            usage=Usage(ledger, premises.rations(budgets)),
+            usage=Usage(ledger, premises.rations(work.budgets)),
             devices=Devices(ledger),
             overview=Overview(ledger, tasks),
             chats=Chats(ledger),
-            artifacts=Artifacts(ledger, catalog, gallery, publisher, routines, tasks, sandbox),
+            artifacts=Artifacts(
+                ledger, catalog, hands.gallery, hands.publisher, routines, tasks, sandbox
+            ),
             activity=activity,
-            memories=MemoryOperations(ledger, memories, recall, forgetting, importing),
+            memories=MemoryOperations(ledger, work.memories, recall, forgetting, importing),
             skills=Skills(ledger, sandbox, folders.skills, forgetting),
-            agent_hooks=AgentHooks(ledger, hook_cells),
+            agent_hooks=AgentHooks(ledger, work.hook_cells),
             extensions=extensions,
             imports=Imports(
                 Places(ledger, sandbox, setup, models, importing, extensions, routines)
             ),
-            wallet=WalletOperations(ledger, wallet),
-            logins=LoginOperations(ledger, logins),
-            browser=BrowserOperations(ledger, Takeover(ledger, catalog, sessions), tasks, feed),
-            pruning=Pruning(ledger, retention, forgetting),
-            more_routes=hub.routes(),
+            wallet=WalletOperations(ledger, hands.wallet),
+            logins=LoginOperations(ledger, hands.logins, hands.sessions.sign_out),
+            browser=BrowserOperations(ledger, takeover, tasks, work.feed),
+            pruning=Pruning(ledger, self.retention, forgetting),
+            more_routes=self.hub.routes(),
         )
-        stack.enter_context(ledger.listening(folders.spread))
-        stack.enter_context(ledger.listening(subtasks.hear))
-        stack.enter_context(ledger.listening(feed.drop_stale_draft))
-        stack.enter_context(ledger.listening(hooking.hear))
-        stack.enter_context(ledger.observing(hooking.observe))
-        stack.enter_context(ledger.observing(budgets.observe))
-        stack.enter_context(ledger.observing(memories.observe))
-        stack.enter_context(ledger.observing(briefing.observe))
-        premises.prepare(outbound, recovery, budgets)
-        await stack.enter_async_context(operations.webhooks.running())
-        await stack.enter_async_context(operations.activity.running())
-        await stack.enter_async_context(recall.running())
-        await stack.enter_async_context(forgetting.running())
-        await stack.enter_async_context(retention.running(lasting))
-        await stack.enter_async_context(wallet.running())
-        await stack.enter_async_context(sessions.running())
-        await stack.enter_async_context(driver.driving())
-        await stack.enter_async_context(keeper.keeping())
-        stack.enter_context(operations.suggestions.following())
-        await stack.enter_async_context(hub.running())
-        await stack.enter_async_context(courier.running())
-        if lasting:
-            await stack.enter_async_context(Listening(ledger, checks, keeper).running())
-        background = Background(recall, retention, forgetting, sessions, connectors, calls)
-        yield Host(
-            ledger, driver, keeper, hub, courier, routines, outbound, wallet, operations, background
-        )
+
+
+async def _set_going(
+    stack: contextlib.AsyncExitStack, ground: _Ground, hands: _Hands, work: _Work, front: _Front
+) -> None:
+    """First all that follows the ledger, so that it misses nothing, and then all that writes it."""
+    ledger, operations = ground.ledger, front.operations
+    lasting = ground.daemon and not ground.premises.brief
+
+    herald = Herald(ledger)
+    ledger.consequences += [x.follow for x in (work.budgets, work.runs, work.briefing, herald)]
+    stack.enter_context(ledger.listening(hands.folders.spread))
+    stack.enter_context(ledger.listening(work.subtasks.hear))
+    stack.enter_context(ledger.listening(work.feed.drop_stale_draft))
+    stack.enter_context(ledger.listening(work.hooking.hear))
+    for observer in (work.hooking, work.budgets, work.memories, work.briefing):
+        stack.enter_context(ledger.observing(observer.observe))
+
+    ground.premises.prepare(ground.outbound, work.recovery, work.budgets)
+    await stack.enter_async_context(operations.webhooks.running())
+    await stack.enter_async_context(operations.activity.running())
+    await stack.enter_async_context(work.recall.running())
+    await stack.enter_async_context(front.forgetting.running())
+    await stack.enter_async_context(front.retention.running(lasting))
+    await stack.enter_async_context(hands.wallet.running())
+    await stack.enter_async_context(hands.sessions.running())
+    await stack.enter_async_context(work.driver.driving())
+    await stack.enter_async_context(work.keeper.keeping())
+    stack.enter_context(operations.suggestions.following())
+    await stack.enter_async_context(front.hub.running())
+    await stack.enter_async_context(front.courier.running())
+    if lasting:
+        await stack.enter_async_context(Listening(ledger, work.checks, work.keeper).running())
+
+
+def built_in_tools() -> list[Tool[Any]]:
+    return _declared("TOOLS")
+
+
+def _declared(what: str) -> list[Any]:
+    """All the TOOLS, CONNECTORS or PROBES that the tool packages list."""
+    return [one for spec in _specs() for one in getattr(spec, what, ())]
+
+
+@functools.cache
+def _specs() -> Sequence[object]:
+    packages = pkgutil.iter_modules(errandry.tools.__path__, "errandry.tools.")
+    return [importlib.import_module(f"{package.name}.spec") for package in packages]
+
+
+def _policy_in(path: Path) -> Callable[[], Policy]:
+    """The built-in rules and the owner's, read again whenever the owner's file has changed."""
+    built_in = (Path(errandry.__file__).parent / "sentinel/policy.cedar").read_text()
+    parsed: dict[str, Policy] = {}
+
+    def current() -> Policy:
+        try:
+            own = path.read_text("utf-8-sig") if path.exists() or path.is_symlink() else ""
+        except (OSError, UnicodeError) as error:
+            return Policy.broken(f"cannot read {path.name}: {error}")
+        if own not in parsed:
+            parsed.clear()
+            parsed[own] = Policy(f"{own}\n{built_in}")
+        return parsed[own]
+
+    return current

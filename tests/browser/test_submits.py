@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.driving import html, on, redirect, rows
 from tests.support.owner import ApiError, eventually
-from tests.support.web import HANG_UP, call
+from tests.support.web import HANG_UP, Response, call
 
 CHATTER = """<script>
 const ping = () => fetch('/ping', {method: 'POST', body: JSON.stringify({at: Math.random()})});
@@ -169,6 +169,22 @@ def test_a_read_only_task_browses_and_downloads_but_takes_no_step(owner, model, 
     assert "read_only" in model.results[3]
     assert "no tool named" in model.results[4]
     assert ("bill.txt" in model.results[5], "setup" in model.results[5]) == (True, False)
+
+
+def test_a_form_counts_as_sent_though_the_file_that_answers_it_cannot_be_saved(owner, model, site):
+    site.pages["/"] = html("<form method=post action=/apply><button>Submit</button></form>")
+    site.pages["/apply"] = Response(
+        "A copy", headers={"content-disposition": "attachment; filename=copy.txt"}
+    )
+    model.script(
+        call("shell", command="touch copy.txt copy-{2..999}.txt"),
+        call("browser_open", url=site.url),
+        on("Submit"),
+    )
+    view = owner.approve(owner.run())
+
+    assert [receipt["outcome"] for receipt in view["receipts"]] == ["done"]
+    assert "A download was not saved" in model.results[-1]
 
 
 def test_a_browser_that_crashes_is_started_again_with_its_page(owner, model, site):

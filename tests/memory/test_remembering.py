@@ -92,6 +92,16 @@ def test_a_memory_or_a_past_chat_cannot_launder_a_label(owner, model, site, way)
     assert "file:tax.txt" in view["cards"][0]["items"][0]["private_sources"]
 
 
+def test_a_task_that_a_memory_makes_private_is_shown_research(owner, model):
+    def is_shown(request):
+        owner.run(request)
+        return "web_research" in [x["function"]["name"] for x in model.requests[-1].json["tools"]]
+
+    owner.api("POST", "/memories", {"text": "Priya is allergic to peanuts."})
+    assert is_shown("What can I cook for Priya?")
+    assert not is_shown("Hello")
+
+
 def test_clean_web_research_is_shown_no_memory(owner, model):
     owner.api("POST", "/memories", {"text": "Priya is allergic to peanuts."})
     brief = "Find a dinner recipe that Priya would like."

@@ -80,7 +80,7 @@ def test_a_login_is_for_one_origin_and_its_cookies_go_with_it(tmp_path):
     async def main(vault):
         ledger = Ledger(store, Clock())
         logins = Logins(ledger, vault)
-        operations = LoginOperations(ledger, logins)
+        operations = LoginOperations(ledger, logins, logins.drop_cookies)
         longest = f"https://{'a' * 60}.".ljust(MAX_ORIGIN_CHARS, "b")
         origins = {
             " WWW.Example.com:443/login#top ": "https://www.example.com",

@@ -11,13 +11,12 @@ from errandry.core.browsing.sites import site_of
 from errandry.core.browsing.stakes import SITE_TOOL
 from errandry.core.errors import Conflict, InvalidInput, NotFound
 from errandry.core.extensions.terms import checked_hosts, hosts_in_words
-from errandry.core.grants import Grant, Lasts, Scope
+from errandry.core.grants import REQUEST_TOOL, Grant, Lasts, Scope
 from errandry.core.http import Url
 from errandry.core.ids import new_id
 from errandry.core.tool import Effect, FromPage, InAccount, InBrowser, InExtension, OverHttp
 from errandry.engine.catalog import Catalog
 from errandry.engine.choice import accounts_for
-from errandry.engine.gate import REQUEST_TOOL
 from errandry.ledger.ledger import Ledger
 
 

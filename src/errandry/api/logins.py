@@ -1,6 +1,6 @@
 """The owner's operations on their logins to sites. None gives a password back."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from errandry.api.logins_shapes import LoginView, NewLogin, SiteChoice
@@ -16,8 +16,10 @@ _NONE_THERE = "There is no login at that address. `errandry logins` lists them."
 
 
 class LoginOperations:
-    def __init__(self, ledger: Ledger, logins: Logins) -> None:
-        self._kept, self._logins = ledger.standing.logins, logins
+    def __init__(
+        self, ledger: Ledger, logins: Logins, sign_out: Callable[[str], Awaitable[None]]
+    ) -> None:
+        self._kept, self._logins, self._sign_out = ledger.standing.logins, logins, sign_out
 
     def routes(self) -> list[tuple[str, str, Callable[..., Any]]]:
         return [
@@ -43,7 +45,7 @@ class LoginOperations:
         if not body.password or not _is_one_line(body.password):
             raise InvalidInput("A password is one line of text, and is not empty.")
         if (before := self._kept.get(origin)) and before.body not in (None, "", user):
-            await self._logins.sign_out(site_of(origin))  # The cookies are another user's.
+            await self._sign_out(site_of(origin))  # The cookies are another user's.
         await self._logins.keep(origin, user, body.password)
         return _view(LoginKept(origin, True, user))
 
@@ -53,6 +55,7 @@ class LoginOperations:
         if not (origin := next((one for one in origins if one in self._kept), "")):
             raise NotFound(_NONE_THERE)
         await self._logins.drop(origin)
+        await self._sign_out(site_of(origin))
         return self.all()
 
     async def sign_out(self, body: SiteChoice) -> list[LoginView]:
@@ -60,7 +63,7 @@ class LoginOperations:
         sites = map(site_of, _meanings(body.site, ""))
         if not (site := next(filter(self._logins.at, sites), "")):
             raise NotFound(_NONE_THERE)
-        await self._logins.sign_out(site)
+        await self._sign_out(site)
         return self.all()
 
 

@@ -10,14 +10,12 @@ from typing import Any
 
 from errandry.api import shapes as s
 from errandry.api.grants import Grants
-from errandry.api.wider import READERS
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound
-from errandry.core.grants import ANY_SOURCE, Lasts
+from errandry.core.grants import ANY_SOURCE, REQUEST_TOOL, SITE_READERS, Lasts
 from errandry.core.http import HttpRequest, Url
 from errandry.core.standing import Standing
 from errandry.core.tool import Effect
 from errandry.egress.outbound import Outbound
-from errandry.engine.gate import REQUEST_TOOL
 
 _URL = r"https?://[^\s\"'<>#)]+"
 _PAGE_BYTES, _PAGE_SECONDS, _TOOL_SECONDS = 1 << 16, 10, 20
@@ -47,7 +45,7 @@ class Registries:
     def granted(self) -> list[s.GrantView]:
         """The grants that are as wide as these, but not a card's wider ones."""
         wide = (REQUEST_TOOL, Effect.VISIT, Lasts.ALWAYS, [ANY_SOURCE])
-        readers = self._grants.that(lambda grant: grant.scope.tool in READERS)
+        readers = self._grants.that(lambda grant: grant.scope.tool in SITE_READERS)
         sites = {
             x.destination for x in readers if x.tool != REQUEST_TOOL and x.sources == [ANY_SOURCE]
         }

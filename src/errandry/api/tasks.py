@@ -103,8 +103,7 @@ class Tasks:
         if files:
             self._folders.begin(task_id, files)
         cued = self._catalog.cued(" ".join([body.text, told.answered, *(x.request for x in turns)]))
-        if (labels | told.labels).private:  # The model cannot see that its chat has made it so.
-            cued.insert(0, e.ToolsLoaded(("web_research",)))
+        cued = self._catalog.cued_by(labels | told.labels) + cued
         reading = self._read_attachments(task_id, list(files))
         self._ledger.open(task_id, opened, *cued, *reading, also=told.events)
         return self.show(task_id)

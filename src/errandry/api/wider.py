@@ -8,12 +8,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from errandry.core.grants import ANY_SOURCE, Scope
+from errandry.core.grants import ANY_SOURCE, SITE_READERS, Scope
 from errandry.core.tool import Effect, InAccount
 from errandry.engine.catalog import Catalog
-from errandry.engine.gate import REQUEST_TOOL
 
-READERS = ("web_fetch", REQUEST_TOOL)
 _CHANGES = {"mail": "move or trash mail", "calendar": "add, change or delete events without guests"}
 
 
@@ -25,7 +23,7 @@ def offer_of(scopes: Iterable[Scope]) -> str:
 
 def widened(scope: Scope, catalog: Catalog) -> list[Scope]:
     """Just what `offer_of` says."""
-    tools: Iterable[str] = READERS
+    tools: Iterable[str] = SITE_READERS
     if scope.effect is Effect.UNDOABLE:
         tools = (
             tool.name
@@ -38,7 +36,7 @@ def widened(scope: Scope, catalog: Catalog) -> list[Scope]:
 
 def _in_words(scope: Scope) -> str:
     service, _, name = scope.account.partition(":")
-    if scope.effect is Effect.VISIT and scope.tool in READERS and not scope.account:
+    if scope.effect is Effect.VISIT and scope.tool in SITE_READERS and not scope.account:
         return f"read {scope.destination} by fetch or by command"
     if scope.effect is Effect.UNDOABLE and service in _CHANGES and not scope.destination:
         return f"{_CHANGES[service]} in {name}"

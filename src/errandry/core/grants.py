@@ -8,6 +8,8 @@ from msgspec import Struct
 from errandry.core.tool import Effect, Need
 
 ANY_SOURCE = "*"
+REQUEST_TOOL = "web_request"  # what a grant names for the requests that a command makes
+SITE_READERS = ("web_fetch", REQUEST_TOOL)  # Leave to read a site is one grant for each.
 
 
 class Lasts(StrEnum):

@@ -1,5 +1,9 @@
 """What a task has read, which decides what it may send."""
 
+import functools
+import operator
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 
@@ -22,3 +26,7 @@ UNTRUSTED = Labels(untrusted=True)
 
 def private(source: str) -> Labels:
     return Labels(private=frozenset({source}))
+
+
+def joined(labels: Iterable[Labels]) -> Labels:
+    return functools.reduce(operator.or_, labels, CLEAN)

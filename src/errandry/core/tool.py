@@ -354,7 +354,9 @@ class Tool(Generic[A]):
     One `identifies` people for a card: given mail addresses, it gives the arguments to find them.
     One `confides` the one-time code behind a reference to the browser, and names its sender in
     `people`. No model is told of a tool that is `unlisted`, or can call it. `keywords` help to find
-    it, and are never shown.
+    it, and are never shown. Using the browser loads the whole `family` of the tool that was called.
+    One that is `for_private` tasks is loaded when a task is private in a way that its model did not
+    see happen: through its chat, or a memory that was attached.
     """
 
     name: str
@@ -377,3 +379,5 @@ class Tool(Generic[A]):
     keywords: str = ""
     confides: Callable[[str], A] | None = None
     unlisted: bool = False
+    family: str = ""
+    for_private: bool = False

@@ -34,6 +34,13 @@ def day_of(day: dt.date, zone: ZoneInfo) -> tuple[int, int]:
     return instant_of(start, zone), instant_of(start + dt.timedelta(days=1), zone)
 
 
+def wake_postponed(ledger: Ledger, routine: str = "") -> None:
+    """Have the tasks that wait for a budget or for room ask again, or only a routine's runs."""
+    for listing in ledger.store.listings(state=State.WAITING.value):
+        if routine in ("", listing.routine) and ledger.task(listing.id).postponed:
+            ledger.record(listing.id, e.Woke())
+
+
 class Budgets:
     """The day's sums are read once, and then kept up.
 
@@ -45,8 +52,6 @@ class Budgets:
         self._ledger, self._day, self._disk = ledger, (0, 0), disk
         self._quota = ledger.standing.tenancy.quota if ledger.standing.tenancy else None
         self._quota_until = 0
-        if disk:
-            disk.on_room = self._wake
         self._steps, self._under_way = Counter[str](), Counter[str]()
         self._spent: dict[str, Decimal] = {}
 
@@ -123,12 +128,7 @@ class Budgets:
         setting = event.key if isinstance(event, a.SettingChanged) else ""
         if setting in ("daily_steps", "daily_spend", "zone") or isinstance(event, r.Changed):
             self._day = (0, 0)
-            self._wake(event.id if isinstance(event, r.Changed) else "")
-
-    def _wake(self, routine: str = "") -> None:
-        for listing in self._ledger.store.listings(state=State.WAITING.value):
-            if routine in ("", listing.routine) and self._ledger.task(listing.id).postponed:
-                self._ledger.record(listing.id, e.Woke())
+            wake_postponed(self._ledger, event.id if isinstance(event, r.Changed) else "")
 
     def _past_the_quota(self) -> tuple[str, int] | None:
         """Why no model is asked now, and until when."""

@@ -169,6 +169,16 @@ class Catalog:
         )
         return [e.ToolsLoaded(names)] if names else []
 
+    def cued_by(self, unseen: Labels) -> list[e.ToolsLoaded]:
+        """The same for labels that a task has got without a call of its model's."""
+        names = tuple(tool.name for tool in self.findable if tool.for_private)
+        return [e.ToolsLoaded(names)] if names and unseen.private else []
+
+    def work_of(self, name: str) -> object:
+        """None for a command's request, and for a tool that is gone."""
+        tool = self.tools.get(name)
+        return tool.work if tool else None
+
     def propose(self, op: str, name: str, arguments: str) -> list[e.TaskEvent]:
         """The record of the model's call. One that cannot be understood fails at once."""
         kept = arguments[:MAX_ARGUMENT_CHARS]

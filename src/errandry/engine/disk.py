@@ -7,7 +7,7 @@ while cells write and after they have, before anything is refused, and when it h
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 import msgspec
@@ -16,6 +16,7 @@ from errandry.cell.confines import Confines
 from errandry.core.errors import Conflict, ErrandryError, Full, NotFound
 from errandry.core.ids import new_id
 from errandry.core.tenancy import refusal
+from errandry.engine.budgets import wake_postponed
 from errandry.engine.retention.clearing import Clearing
 from errandry.engine.weighing import weigh
 from errandry.ledger.ledger import Ledger
@@ -36,13 +37,10 @@ class Sum(msgspec.Struct, frozen=True):
 
 
 class Disk:
-    """`on_room` is called when a home that was full is so no more."""
-
     def __init__(self, home: Path, file: Path, ledger: Ledger, confines: Confines) -> None:
         self._home, self._file, self._ledger, self.confines = home, file, ledger, confines
         self._most, self._added = confines.quota.disk_mb << 20, 0
         self._stale, self._turn = asyncio.Event(), asyncio.Lock()
-        self.on_room: Callable[[], None] = lambda: None
         confines.on_write = self.has_changed
         self.refusal = refusal(
             f"it has {confines.quota.disk_mb:,} MB on the disk, and those are used up",
@@ -131,7 +129,7 @@ class Disk:
                 cell.output.add(_STOPPED)
                 cell.close()
         elif self.sum.bytes < self._most <= before:
-            self.on_room()
+            wake_postponed(self._ledger)
 
     def _weigh(self) -> tuple[int, dict[str, int]]:
         """Without a ledger's files, which the database counts."""

@@ -81,7 +81,7 @@ class Recovery:
             finding = Finding("repeat", "An undo can safely be done again.")
         elif patient and not op.marked:
             finding = Finding("unsent", "Nothing had been done.", regardless=True)
-        elif isinstance(self._work(op), InBrowser | FromPage):
+        elif isinstance(self._catalog.work_of(op.tool), InBrowser | FromPage):
             finding = await self._browsing.look_up(op)
             # An approval yields one credential, so a payment is never started twice.
             spent, patient = spent or op.effect is Effect.PAYMENT, True
@@ -124,13 +124,13 @@ class Recovery:
     async def _look_for(self, task: Task, op: Operation) -> Finding | None:
         if op.by == "owner":
             return None
-        if isinstance(self._work(op), InBrowser | FromPage):
+        if isinstance(self._catalog.work_of(op.tool), InBrowser | FromPage):
             return await self._browsing.look_up(op) if op.starts else None
         # A last lookup takes any part of a change as done, which it is only if the call has begun.
         return await self._look_in_cell(task, op, last=op.marked)
 
     async def _look_in_cell(self, task: Task, op: Operation, last: bool) -> Finding | None:
-        work = self._work(op)
+        work = self._catalog.work_of(op.tool)
         if not (isinstance(work, InCell) and work.lookup):
             return None
         call = self._catalog.stored(op, self._ledger.transcript(task.id))
@@ -143,15 +143,10 @@ class Recovery:
         return not (op.contested or unmarked or _reads(op) or self._publishes(op))
 
     def _in_account(self, op: Operation) -> bool:
-        return isinstance(self._work(op), InAccount)
+        return isinstance(self._catalog.work_of(op.tool), InAccount)
 
     def _publishes(self, op: Operation) -> bool:
-        return isinstance(self._work(op), Publishing)
-
-    def _work(self, op: Operation) -> object:
-        """None for a command's request, and for a tool that is gone."""
-        tool = self._catalog.tools.get(op.tool)
-        return tool.work if tool else None
+        return isinstance(self._catalog.work_of(op.tool), Publishing)
 
 
 def _reads(op: Operation) -> bool:

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from errandry.core.errors import InvalidInput
+from errandry.core.grants import REQUEST_TOOL, SITE_READERS
 from errandry.core.http import Url
 from errandry.core.routines.events import Terms
 from errandry.core.routines.sources import Source
@@ -35,7 +36,7 @@ class Allowances(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
                 "It has no errand, so it only tells the owner, and needs no leave to read sites,"
                 " send mail or edit the calendar. Leave those out, or give it an errand."
             )
-        readers = ("web_fetch", "web_request") if terms.errand else ("web_request",)
+        readers = SITE_READERS if terms.errand else (REQUEST_TOOL,)
         editors = ("calendar_create", "calendar_change") * self.edit_calendar
         needs = (
             *(Need(tool, Effect.VISIT, Url.typed(at).origin) for at in sites for tool in readers),

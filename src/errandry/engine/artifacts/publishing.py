@@ -77,14 +77,13 @@ class Publisher:
         """Check the latest version anew, as after a check that could not be made."""
         async with self._turns.setdefault(key, asyncio.Lock()):
             latest = self._gallery.get(key).latest
-            tool = self._catalog.tools.get(latest.tool)
-            if tool is None or not isinstance(tool.work, Publishing):
+            if not isinstance(work := self._catalog.work_of(latest.tool), Publishing):
                 raise Conflict(f"The tool that made it, {latest.tool}, is gone.")
             subject = d.Subject(latest.kind, latest.edition.file)
             made, seen = (x(key, latest.number) for x in (self._gallery.made, self._gallery.seen))
             with self._drafting() as folder:
                 verified = await self._checking.check(
-                    tool.work.check, subject, self._job(key), latest.number, made, folder / "seen"
+                    work.check, subject, self._job(key), latest.number, made, folder / "seen"
                 )
                 self._gallery.get(key)
                 if any((folder / "seen").iterdir()):

@@ -12,8 +12,8 @@ from errandry.engine.catalog import Catalog
 
 
 def can_renew(catalog: Catalog, artifact: Artifact) -> bool:
-    tool = catalog.tools.get(artifact.latest.tool)
-    return tool is not None and isinstance(tool.work, Publishing) and tool.work.renews
+    work = catalog.work_of(artifact.latest.tool)
+    return isinstance(work, Publishing) and work.renews
 
 
 def renewal(

@@ -13,12 +13,12 @@ from errandry.core import events as e
 from errandry.core.browsing.hiding import reveals
 from errandry.core.browsing.sights import Sight
 from errandry.core.browsing.sites import site_of
-from errandry.core.browsing.stakes import SITE_TOOL, Held
+from errandry.core.browsing.stakes import Held
 from errandry.core.browsing.steps import File, Step
 from errandry.core.errors import ErrandryError, ToolError
-from errandry.core.operation import Operation, Phase
-from errandry.core.task import Task, task_of
-from errandry.core.tool import Finding, FromPage, InBrowser, Preview, Result
+from errandry.core.operation import Operation
+from errandry.core.task import task_of
+from errandry.core.tool import Finding, InBrowser, Preview, Result
 from errandry.engine.browsing import holding, sending
 from errandry.engine.browsing.paying import Order, Paying
 from errandry.engine.browsing.previews import Aim, Examiner, image_of
@@ -47,7 +47,6 @@ class Browsing:
     ) -> None:
         self._ledger, self._catalog, self._sessions = ledger, catalog, sessions
         self._examiner, self._paying, self._folders = examiner, paying, folders
-        sessions.on_parked = self._propose_late
 
     async def preview(self, op: Operation, call: StoredCall) -> Preview:
         task = self._ledger.task(task_of(op.id))
@@ -70,7 +69,7 @@ class Browsing:
     async def work(self, op: Operation, call: StoredCall) -> tuple[Result, str]:
         """The result, and the URL of the page that it is from."""
         task_id, work = task_of(op.id), call.tool.work
-        self._load_tools(task_id)
+        self._load_family(task_id, call.tool.family)
         if weight := holding.weight_of(call.tool):
             assert isinstance(call.args, Held)
             async with self._sessions.using(task_id, page=False) as session:
@@ -99,7 +98,7 @@ class Browsing:
             session.valve.refuse()
         if session and session.claimed == op.id:
             session.claimed = ""
-        return self._claim(session, task, parent) if session else []
+        return holding.claim(self._catalog, session, task, parent) if session else []
 
     async def look_up(self, op: Operation) -> Finding:
         transcript, wallet = self._ledger.transcript(task_of(op.id)), self._paying.wallet
@@ -177,40 +176,17 @@ class Browsing:
             path = self._folders.deliver(session.task_id, file.name, file.data)
         except OSError as error:
             return f"A download was not saved: {error.strerror}."
+        except ErrandryError as error:  # Raised, it would misreport a form that has been sent.
+            return f"A download was not saved. {error}"
         return f"Downloaded {path} ({len(file.data):,} bytes)."
 
-    def _claim(self, session: Session, task: Task, parent: str) -> list[e.TaskEvent]:
-        if session.claimed or not session.valve.parked:
-            return []
-        if not (task.ending or task.stopping):
-            with contextlib.suppress(ErrandryError):
-                proposed = holding.proposal(self._catalog, session, task, parent)
-                session.claimed = proposed.op
-                return [proposed]
-        session.valve.refuse()
-        return []
-
-    def _propose_late(self, task_id: str) -> None:
-        task, session = self._ledger.task(task_id), self._sessions.open.get(task_id)
-        at_work = any(self._is_ours(op.tool) for op in task.in_phase(Phase.STARTED))
-        if session and not at_work and (events := self._claim(session, task, "")):
-            try:
-                self._ledger.record(task_id, *events)
-            except ErrandryError:
-                session.claimed = ""
-                session.valve.refuse()
-
-    def _load_tools(self, task_id: str) -> None:
+    def _load_family(self, task_id: str, family: str) -> None:
         """Whoever has used one of the browser's tools will want the others."""
-        task, names = self._ledger.task(task_id), (tool.name for tool in self._catalog.findable)
-        ours = (name for name in names if name.startswith(f"{SITE_TOOL}_"))
+        task = self._ledger.task(task_id)
+        ours = (tool.name for tool in self._catalog.findable if tool.family == family)
         missing = tuple(name for name in ours if name not in task.tools)
-        if missing and not task.only:
+        if family and missing and not task.only:
             self._ledger.record(task_id, e.ToolsLoaded(missing))
-
-    def _is_ours(self, name: str) -> bool:
-        tool = self._catalog.tools.get(name)
-        return tool is not None and isinstance(tool.work, InBrowser | FromPage)
 
     def _order(self, op: Operation) -> Order:
         preview = self._ledger.transcript(task_of(op.id)).previews[op.id]

@@ -12,19 +12,30 @@ from errandry.core.browsing.stakes import Held, Stakes
 from errandry.core.browsing.steps import SIGNING_IN, Step
 from errandry.core.browsing.weighing import Weight
 from errandry.core.errors import ErrandryError
+from errandry.core.operation import Operation
 from errandry.core.task import Task
-from errandry.core.tool import Effect, FromPage, Preview, Tool
+from errandry.core.tool import Effect, FromPage, InBrowser, Preview, Tool
 from errandry.engine.browsing.permit import Parked
 from errandry.engine.browsing.previews import image_of, origin_of
 from errandry.engine.browsing.session import Session
 from errandry.engine.catalog import Catalog
 
 
-def proposal(catalog: Catalog, session: Session, task: Task, parent: str) -> e.Proposed:
-    main = _main(session)
-    tool = next(tool for tool in catalog.tools.values() if weight_of(tool) is main.weight)
-    arguments = msgspec.json.encode(_held(session, main)).decode()
-    return catalog.read(tool.name, arguments).proposal(task.next_op(), "page", parent)
+def claim(catalog: Catalog, session: Session, task: Task, parent: str) -> list[e.TaskEvent]:
+    """The call for what waits, unless it has one. What cannot get one is turned away."""
+    if session.claimed or not session.valve.parked:
+        return []
+    if not (task.ending or task.stopping):
+        with contextlib.suppress(ErrandryError):
+            proposed = _proposal(catalog, session, task, parent)
+            session.claimed = proposed.op
+            return [proposed]
+    session.valve.refuse()
+    return []
+
+
+def is_browsing(catalog: Catalog, op: Operation) -> bool:
+    return isinstance(catalog.work_of(op.tool), InBrowser | FromPage)
 
 
 def weight_of(tool: Tool[Held]) -> Weight | None:
@@ -68,6 +79,13 @@ def goes_with(session: Session, held: Held, main: Parked, one: Parked) -> bool:
     return all(
         any(text in seen for seen in shown) for text in one.write.carries(session.memo.typed)
     )
+
+
+def _proposal(catalog: Catalog, session: Session, task: Task, parent: str) -> e.Proposed:
+    main = _main(session)
+    tool = next(tool for tool in catalog.tools.values() if weight_of(tool) is main.weight)
+    arguments = msgspec.json.encode(_held(session, main)).decode()
+    return catalog.read(tool.name, arguments).proposal(task.next_op(), "page", parent)
 
 
 def _main(session: Session) -> Parked:

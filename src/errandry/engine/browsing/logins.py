@@ -1,8 +1,6 @@
 """The owner's logins to sites: a password for one origin, and the cookies of its whole site."""
 
-import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
 
 import msgspec
 
@@ -20,7 +18,6 @@ MAX_ORIGIN_CHARS = 115
 class Logins:
     def __init__(self, ledger: Ledger, vault: Vault) -> None:
         self._ledger, self._vault = ledger, vault
-        self.before_sign_out: Callable[[str], Awaitable[None]] = lambda _: asyncio.sleep(0)
 
     def at(self, site: str) -> list[a.LoginKept]:
         return [one for one in self._ledger.standing.logins.values() if site_of(one.origin) == site]
@@ -38,7 +35,6 @@ class Logins:
 
     async def drop(self, origin: str) -> None:
         self._ledger.arrange(a.LoginDropped(origin))
-        await self.sign_out(site_of(origin))
         await self._vault.remove(f"login {origin}")
 
     async def password(self, origin: str) -> str:
@@ -54,6 +50,5 @@ class Logins:
         if self.at(site):
             await self._vault.store(f"jar {site}", site, msgspec.json.encode(jar).decode())
 
-    async def sign_out(self, site: str) -> None:
-        await self.before_sign_out(site)
+    async def drop_cookies(self, site: str) -> None:
         await self._vault.remove(f"jar {site}")

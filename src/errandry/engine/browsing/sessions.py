@@ -5,7 +5,7 @@ import contextlib
 import functools
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 
 import msgspec
 
@@ -15,13 +15,16 @@ from errandry.core import events as e
 from errandry.core.arrangements import SettingChanged
 from errandry.core.browsing.steps import File, Step
 from errandry.core.errors import ErrandryError, ToolError
+from errandry.core.operation import Phase
 from errandry.core.task import State
 from errandry.core.tool import Job
 from errandry.engine.browsing.cell import Browsers
+from errandry.engine.browsing.holding import claim, is_browsing
 from errandry.engine.browsing.memos import Memos
 from errandry.engine.browsing.session import GATHER_SECONDS, NO_PAGE, Session
 from errandry.engine.browsing.traffic import Traffic
 from errandry.engine.browsing.valve import Valve
+from errandry.engine.catalog import Catalog
 from errandry.engine.folders import Folders
 from errandry.engine.workers import run_worker
 from errandry.ledger.ledger import Ledger, SideEvent
@@ -36,18 +39,20 @@ log = logging.getLogger(__name__)
 
 
 class Sessions:
-    """`on_parked` hears of a request that has come to wait while no step was under way."""
-
     def __init__(
-        self, browsers: Browsers, traffic: Traffic, memos: Memos, folders: Folders, sandbox: Sandbox
+        self,
+        ledger: Ledger,
+        catalog: Catalog,
+        browsers: Browsers,
+        traffic: Traffic,
+        memos: Memos,
+        folders: Folders,
+        sandbox: Sandbox,
     ) -> None:
-        self._ledger: Ledger = memos.ledger
-        self._browsers, self._traffic, self._memos = browsers, traffic, memos
-        self._folders, self._sandbox = folders, sandbox
+        self._ledger, self._catalog, self._browsers = ledger, catalog, browsers
+        self._traffic, self._memos, self._folders, self._sandbox = traffic, memos, folders, sandbox
         self.open: dict[str, Session] = {}
-        self.on_parked: Callable[[str], None] = lambda _: None
         self._admitting, self._changed = asyncio.Lock(), asyncio.Event()
-        memos.logins.before_sign_out = self._close_signed_in
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -85,6 +90,13 @@ class Sessions:
         live = self.open.get(task_id)
         return (live.memo if live else await self._memos.of(self._ledger.task(task_id))).signed_in
 
+    async def sign_out(self, site: str) -> None:
+        """The browsers that are signed in close first, or they would put its cookies back."""
+        for session in [one for one in self.open.values() if site in one.memo.signed_in]:
+            await session.close()
+            await self._close(session)
+        await self._memos.logins.drop_cookies(site)
+
     async def forget(self, _: Sequence[str], tasks: Sequence[str]) -> None:
         """What was erased from these tasks may have been typed, and gone on to later turns."""
         chats = {task.chat for task in map(self._ledger.task, tasks) if task.browsed}
@@ -113,7 +125,9 @@ class Sessions:
             return self.open[task_id]
         async with self._admitting:
             while task_id not in self.open and len(self.open) >= AT_ONCE:
-                if spare := min(filter(self._can_go, self._idle()), key=_claim, default=None):
+                if spare := min(
+                    filter(self._can_go, self._idle()), key=_worth_keeping, default=None
+                ):
                     await self._close(spare)
                 else:
                     await asyncio.sleep(1)
@@ -144,7 +158,18 @@ class Sessions:
         return await run_worker(self._sandbox, order, plan, File, _READ_SECONDS)
 
     def _parked(self, task_id: str) -> None:
-        asyncio.get_running_loop().call_later(GATHER_SECONDS, self.on_parked, task_id)
+        asyncio.get_running_loop().call_later(GATHER_SECONDS, self._claim_late, task_id)
+
+    def _claim_late(self, task_id: str) -> None:
+        """For a request that has come to wait while no step was under way."""
+        task, session = self._ledger.task(task_id), self.open.get(task_id)
+        at_work = any(is_browsing(self._catalog, op) for op in task.in_phase(Phase.STARTED))
+        if session and not at_work and (events := claim(self._catalog, session, task, "")):
+            try:
+                self._ledger.record(task_id, *events)
+            except ErrandryError:
+                session.claimed = ""
+                session.valve.refuse()
 
     def _hear(self, task_id: str) -> None:
         if session := self.open.get(task_id):
@@ -190,12 +215,6 @@ class Sessions:
                 await session.close()
                 del self.open[session.task_id]
 
-    async def _close_signed_in(self, site: str) -> None:
-        """Or they would put the site's cookies back."""
-        for session in [one for one in self.open.values() if site in one.memo.signed_in]:
-            await session.close()
-            await self._close(session)
 
-
-def _claim(session: Session) -> tuple[bool, float]:
+def _worth_keeping(session: Session) -> tuple[bool, float]:
     return bool(session.claimed), session.used_at

@@ -9,7 +9,7 @@ from errandry.core.browsing.sights import Frame
 from errandry.core.browsing.steps import Input
 from errandry.core.errors import Conflict, ToolError
 from errandry.core.operation import Operation, Phase
-from errandry.core.tool import FromPage, InBrowser
+from errandry.engine.browsing.holding import is_browsing
 from errandry.engine.browsing.session import Session
 from errandry.engine.browsing.sessions import Sessions
 from errandry.engine.catalog import Catalog
@@ -78,8 +78,7 @@ class Takeover:
             raise Conflict(f"Task {task_id} has not used the browser.")
         if task.parent and not task.ending:
             raise Conflict("A subtask's browser can be taken over only once the subtask has ended.")
-        works = ((op, self.catalog.tools.get(op.tool)) for op in task.ops.values())
-        ours = [op for op, tool in works if tool and isinstance(tool.work, InBrowser | FromPage)]
+        ours = [op for op in task.ops.values() if is_browsing(self.catalog, op)]
         if any(op.lasting and op.phase in (Phase.STARTED, Phase.UNKNOWN) for op in ours):
             raise Conflict("The browser is sending something. Try again in a moment.")
         return [op for op in ours if op.unstarted]

@@ -26,11 +26,11 @@ class Briefing:
     def __init__(self, ledger: Ledger, routines: Routines) -> None:
         self._ledger, self._suggesting = ledger, Suggesting(ledger, routines)
 
-    def brief(self, routine: Routine) -> Brief | None:
+    def brief(self, routine: Routine) -> Brief:
         if routine.serves == SUGGESTIONS:
             return self._suggesting.brief()
         if (goal := self._served(routine)) is None:
-            return None
+            return Brief()
         standing, now = self._ledger.standing, outlook(self._ledger, goal)
         words, said = now.in_words(zone_of(standing.settings)), "This run serves a goal:"
         fenced = Note(said, words, f"goal {goal.id}")

@@ -9,11 +9,10 @@ from errandry.core import events as e
 from errandry.core import memory as m
 from errandry.core.errors import ToolError
 from errandry.core.ids import new_id
-from errandry.core.labels import CLEAN, Labels
+from errandry.core.labels import CLEAN, Labels, joined
 from errandry.core.memory import Fact, Memory, Wish
 from errandry.core.notices.notice import Queued, Words, notice_id
 from errandry.engine.memory.keeping import Memories, answered, checked
-from errandry.engine.memory.recalling import joined
 from errandry.ledger.ledger import Ledger, SideEvent
 
 
@@ -54,7 +53,7 @@ class TaskMemories:
     async def recall(self, query: str, limit: int) -> Sequence[str]:
         found = await self.memories.recalling.search(self.task, query, limit)
         refs = tuple(dict.fromkeys(m.RECALLED + one.stream for one in found))
-        self.events.append(e.Supplied(joined(found), refs))
+        self.events.append(e.Supplied(joined(one.labels for one in found), refs))
         return [one.text for one in found]
 
     def forget(self, text: str) -> None:

@@ -1,19 +1,17 @@
 """Bringing memories and past chats before a task, with their labels."""
 
 import datetime as dt
-import functools
-import operator
 import zoneinfo
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from errandry.core import events as e
 from errandry.core import memory as m
 from errandry.core.conversation import Note
 from errandry.core.excerpt import excerpt
-from errandry.core.labels import CLEAN, Labels, private
+from errandry.core.labels import Labels, joined, private
 from errandry.core.memory import Memory
 from errandry.core.quoting import one_line
+from errandry.engine.catalog import Catalog
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
 from errandry.recall.recall import Hit, Recall
@@ -33,13 +31,9 @@ class Passage(NamedTuple):
     stream: str
 
 
-def joined(passages: Sequence[Passage]) -> Labels:
-    return functools.reduce(operator.or_, (one.labels for one in passages), CLEAN)
-
-
 class Recalling:
-    def __init__(self, ledger: Ledger, recall: Recall) -> None:
-        self._ledger, self._recall = ledger, recall
+    def __init__(self, ledger: Ledger, recall: Recall, catalog: Catalog) -> None:
+        self._ledger, self._recall, self._catalog = ledger, recall, catalog
 
     async def supply(self, task_id: str) -> list[e.TaskEvent]:
         """The memories that bear on the words which a task is about to answer.
@@ -63,8 +57,9 @@ class Recalling:
                 text = "\n".join(one.text for one in passages)
                 note = Note(_FOREIGN, text, "memory") if foreign else Note(f"{_OWN}\n{text}")
                 refs = tuple(one.stream for one in passages)
-                events.append(e.Supplied(joined(passages), refs, note))
-        return events
+                events.append(e.Supplied(joined(one.labels for one in passages), refs, note))
+        unseen = joined(one.brings for one in new)
+        return [*events, *([] if task.parent else self._catalog.cued_by(unseen))]
 
     async def search(self, task_id: str, query: str, limit: int) -> list[Passage]:
         hits = await self._recall.search(query, limit + 1)

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import AsyncIterator, Callable
 
+from errandry.core.grants import REQUEST_TOOL
 from errandry.core.http import HttpRequest, Url
 from errandry.core.labels import CLEAN, UNTRUSTED, Labels
 from errandry.core.routines.routine import Routine
@@ -11,7 +12,7 @@ from errandry.core.transcript import Seen
 from errandry.egress.client import Incoming
 from errandry.egress.dial import Refused
 from errandry.egress.outbound import Outbound
-from errandry.engine.gate import REQUEST_TOOL, only_reads, redirect_target
+from errandry.engine.gate import only_reads, redirect_target
 from errandry.engine.judge import Judge
 from errandry.sentinel.decide import Case
 

@@ -40,17 +40,20 @@ class Brief:
 
 
 class Runs:
-    def __init__(self, ledger: Ledger, catalog: Catalog) -> None:
-        self._ledger, self._catalog = ledger, catalog
-        self.briefers: list[Callable[[Routine], Brief | None]] = []
+    def __init__(
+        self,
+        ledger: Ledger,
+        catalog: Catalog,
+        brief: Callable[[Routine], Brief] = lambda _: Brief(),
+    ) -> None:
+        self._ledger, self._catalog, self._brief = ledger, catalog, brief
 
     def start(self, routine: Routine, *also: SideEvent, remark: str = "", found: str = "") -> str:
         """Open a task for the errand, with as much of the waiting news as fits. Returns its id."""
         terms, settings, task_id = routine.terms, self._ledger.standing.settings, new_id()
         if terms.renews:
             return self._renew(routine, also)
-        brief = next(filter(None, (briefer(routine) for briefer in self.briefers)), Brief())
-        news = _first_of(routine.pending)
+        brief, news = self._brief(routine), _first_of(routine.pending)
         notes = [*brief.notes]
         if quote := "\n\n".join(filter(None, (found, *news))):
             notes.append(Note("Its check has found this:", quote, routine.name))

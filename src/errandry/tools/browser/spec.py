@@ -11,6 +11,7 @@ from errandry.core.tool import Action, Effect, FromPage, InBrowser, InHost, Tool
 from errandry.tools.browser import arguments as a
 
 _CUE = r"\bbrowser\b|\b(sign|log)[ -]?in\b|\bfill\b.{0,30}\bforms?\b|\bcheck ?out\b|браузер|浏览器"
+_FAMILY = "browser"
 _WORKED = {"type": "typing into", "select": "choosing in", "upload": "an upload to"}
 
 
@@ -39,6 +40,7 @@ def _tool(name: str, args: type[Any], effect: Effect, description: str, **more: 
         effect,
         work=work,
         labels=UNTRUSTED,
+        family=_FAMILY,
         **more,
     )
 
@@ -111,6 +113,7 @@ TOOLS = (
         effect=Effect.OWN,
         describe=lambda _: Action("Ask the owner to take over the browser"),
         work=InHost("errandry.tools.browser.host:hand_over"),
+        family=_FAMILY,
     ),
     _sending("step", Effect.OUTWARD, "A step on", on_site=True),
     _sending("submit", Effect.OUTWARD, "Submit on"),

@@ -47,6 +47,7 @@ TOOLS = (
         describe=_describe_research,
         work=InHost("errandry.tools.subtasks.host:research"),
         cue=r"\bresearch\b|\b(find|compare)\b.{0,40}\b(flights|hotels|offers|prices)\b|исследуй|调研",
+        for_private=True,
         editable=(Editable("brief", "Brief", long=True),),
     ),
 )
