@@ -8,6 +8,7 @@ from errandry.core.conversation import Note
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.notices import digest
 from errandry.core.notices.notice import ActedOn, Notice, Seen
+from errandry.core.quoting import clipped
 from errandry.engine.routines.telling import local
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
@@ -77,8 +78,7 @@ def _note(ledger: Ledger, notice: Notice, room: int, remark: str) -> Note:
     zone, rows = zone_of(ledger.standing.settings), [notice.words.quote[:room]]
     if listed := [ledger.notices.get(key) for key in notice.contents.listed]:
         rows = digest.entries([(local(one.made_at, zone), one.words) for one in listed], room // 2)
-    whole = "\n".join([notice.words.text, *rows]).strip()
-    quote = whole if len(whole) <= room else f"{whole[: room - 1]}…"
+    quote = clipped("\n".join([notice.words.text, *rows]).strip(), room)
     by = f", from the routine {notice.routine}" * bool(notice.routine)
     text = f"The owner has had this notice of {local(notice.made_at, zone)}{by}. {remark}"
     return Note(text, quote, f"notice {notice.id}")

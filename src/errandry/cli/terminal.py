@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import click
 import msgspec
 
-from errandry.core.quoting import CONTROLS, HIDDEN
+from errandry.core.quoting import CONTROLS, HIDDEN, clipped
 
 
 def plain(text: str, exact: bool = False) -> str:
@@ -18,8 +18,7 @@ def plain(text: str, exact: bool = False) -> str:
 
 
 def line(text: str, width: int = 100) -> str:
-    text = plain(" ".join(text[: width * 8].split()))
-    return text if len(text) <= width else f"{text[: width - 1]}…"
+    return clipped(plain(" ".join(text[: width * 8].split())), width)
 
 
 def wrapped(row: str, width: int) -> list[str]:

@@ -11,8 +11,9 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from msgspec import Struct
 
 from errandry.core.errors import InvalidInput
+from errandry.core.quoting import clipped
 from errandry.formats.markup import BLOCKS, absolute, names, unescaped
-from errandry.formats.text import one_line, shortened, visible
+from errandry.formats.text import one_line, visible
 
 MAX_ENTRIES = 10_000
 MAX_TITLE_CHARS, MAX_SUMMARY_CHARS = 300, 500
@@ -185,7 +186,7 @@ def _plain(markup: str) -> str:
 
 
 def _line(text: str, most: int = MAX_SUMMARY_CHARS) -> str:
-    return shortened(one_line(text[:_MARKUP_CHARS]), most)
+    return clipped(one_line(text[:_MARKUP_CHARS]), most)
 
 
 def _date(text: str) -> str:

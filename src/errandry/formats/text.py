@@ -102,10 +102,6 @@ def one_line(text: str) -> str:
     return " ".join(visible(text).split())
 
 
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
 def _needed_shapers(run: re.Match[str]) -> str:
     """Joiners and selectors shape scripts and emoji. In long runs or amid ASCII they carry data."""
     before = run.string[run.start() - 1 : run.start()]

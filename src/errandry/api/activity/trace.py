@@ -9,6 +9,7 @@ from errandry.api.activity import shapes as s
 from errandry.api.shapes import Field
 from errandry.core import events as e
 from errandry.core.grants import Grant, Lasts
+from errandry.core.quoting import clipped
 from errandry.core.tool import Action, Effect, InAccount, InCell, OverHttp, Tool
 from errandry.core.transcript import FORGOTTEN, is_whole
 
@@ -168,7 +169,3 @@ def _ruling(event: e.Decided, undo: bool, grant: Callable[[str], Grant | None]) 
         words = " ".join(dict.fromkeys(_GRANTED[one.lasts] for one in known))
         return s.Ruling("allowed", "grant", event.rule, words or "You had allowed this.")
     return s.Ruling("allowed", "rule", event.rule, f"It needed no approval. {reason}")
-
-
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"

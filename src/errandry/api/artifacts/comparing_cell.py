@@ -8,6 +8,7 @@ import msgspec
 
 from errandry.api.artifacts.shapes import ChangedLine, Comparison
 from errandry.cell import wire
+from errandry.core.quoting import clipped
 
 MAX_LINES = 2000
 _AROUND, _LINE_CHARS, _ALIKE = 2, 2000, 0.5
@@ -22,7 +23,9 @@ def _answer(payload: bytes, _: wire.Line) -> bytes:
         passage: list[ChangedLine] = []
         for tag, a, b, c, d in group:
             if tag == "equal":
-                passage += [ChangedLine("same", [_clipped(line)]) for line in before[a:b]]
+                passage += [
+                    ChangedLine("same", [clipped(line, _LINE_CHARS)]) for line in before[a:b]
+                ]
             else:
                 found.cut |= max(b - a, d - c) > room // 2
                 passage += _replaced(before[a:b][: room // 2], after[c:d][: room // 2])
@@ -37,10 +40,6 @@ def _answer(payload: bytes, _: wire.Line) -> bytes:
 
 def _lines(text: str) -> list[str]:
     return [line for line in text.splitlines() if line.strip()]
-
-
-def _clipped(line: str) -> str:
-    return line if len(line) <= _LINE_CHARS else f"{line[:_LINE_CHARS]}…"
 
 
 def _replaced(old: list[str], new: list[str]) -> Iterator[ChangedLine]:

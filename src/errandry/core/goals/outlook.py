@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from errandry.core.goals.events import Basis
 from errandry.core.goals.goal import Entry, Goal, Step
+from errandry.core.quoting import one_line
 
 Status = Literal["active", "stalled", "paused", "achieved", "dropped"]
 StepState = Literal["to come", "paused", "running", "completed", "failed", "cancelled"]
@@ -51,7 +52,7 @@ class Outlook:
         return "stalled" if self.troubles else self.goal.status
 
     def headline(self) -> str:
-        return f"Goal {self.goal.id} ({self.status}): {_short(self.goal.aim.text)}"
+        return f"Goal {self.goal.id} ({self.status}): {one_line(self.goal.aim.text, _LINE_CHARS)}"
 
     def in_words(self, zone: str) -> str:
         """The whole aim and plan, and of the rest the latest, cut short."""
@@ -69,7 +70,7 @@ class Outlook:
         elif goal.silent_days and goal.status == "active":
             lines.append("The owner has been reminded of the lack of progress. Do not repeat that.")
         if version:
-            made = f"{day(version.at, zone)} ({_short(version.plan.reason)})"
+            made = f"{day(version.at, zone)} ({one_line(version.plan.reason, _LINE_CHARS)})"
             lines += [f"Plan, version {version.number} of {made}:", version.plan.text]
         else:
             lines.append("There is no plan yet.")
@@ -86,16 +87,11 @@ def day(instant: float, zone: str) -> str:
 
 
 def _entry(entry: Entry, zone: str) -> str:
-    text = _short(entry.progress.text)
+    text = one_line(entry.progress.text, _LINE_CHARS)
     return f"- {day(entry.at, zone)}: {text} (evidence: {EVIDENCE[entry.basis]})"
 
 
 def _step(one: StepOutlook, zone: str) -> str:
     when = f", on {day(one.due_at, zone)}" if one.due_at else ""
-    result = f" Result: {_short(one.step.result, _RESULT_CHARS)}" * bool(one.step.result)
-    return f"- {_short(one.errand)} ({one.state}{when}){result}"
-
-
-def _short(text: str, most: int = _LINE_CHARS) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    result = f" Result: {one_line(one.step.result, _RESULT_CHARS)}" * bool(one.step.result)
+    return f"- {one_line(one.errand, _LINE_CHARS)} ({one.state}{when}){result}"

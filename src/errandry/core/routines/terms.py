@@ -6,10 +6,10 @@ from typing import get_args
 from msgspec.structs import replace
 
 from errandry.core.errors import InvalidInput
+from errandry.core.quoting import one_line
 from errandry.core.routines.events import Kind, Terms
 from errandry.core.routines.reading import Condition
 from errandry.core.routines.sources import Arrival, Source, Web
-from errandry.core.routines.words import clipped
 
 MIN_WEB_SECONDS = 300
 _TITLE_CHARS, _SLOTS_COMPARED = 80, 300
@@ -26,7 +26,7 @@ def usual_title(terms: Terms) -> str:
     source, words = Source.of(terms.probe), terms.errand
     if source and terms.kind != "schedule":
         words = str(replace(source, account=None, minutes=None, days=None))
-    return clipped(words[:1].upper() + words[1:], _TITLE_CHARS)
+    return one_line(words[:1].upper() + words[1:], _TITLE_CHARS)
 
 
 def completed(terms: Terms, now: float) -> Terms:

@@ -67,9 +67,3 @@ def next_time(routine: Routine, now: float) -> float | None:
 def local(instant: float, zone: str) -> str:
     at = datetime.fromtimestamp(instant, ZoneInfo(zone))
     return f"{at:%A} {at.day} {at:%B %Y at %H:%M} ({zone})"
-
-
-def clipped(text: str, most: int) -> str:
-    """On one line."""
-    text = " ".join(text.split())
-    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.notices.notice import Queued, Topic, Words, notice_id
+from errandry.core.quoting import named
 from errandry.core.routines.routine import Routine
 
 _TITLE_CHARS = 80
@@ -34,8 +35,7 @@ def reminder(routine: Routine, remark: str, cause: object) -> Queued:
 
 def titled(routine: Routine) -> str:
     title = "".join(c for c in " ".join(routine.terms.title.split()) if c.isprintable())
-    short = title if len(title) <= _TITLE_CHARS else f"{title[: _TITLE_CHARS - 1]}…"
-    return f"The {routine.name}, “{short.replace('”', chr(34))}”,"
+    return f"The {routine.name}, {named(title, _TITLE_CHARS)},"
 
 
 def local(instant: float, zone: str) -> str:

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 
 from errandry.core.errors import InvalidInput
+from errandry.core.quoting import clipped
 from errandry.formats.calendar.ics import TIMED, Block, Line
 from errandry.formats.calendar.zones import Zones, wall
-from errandry.formats.text import shortened
 
 MAX_LINE_CHARS = 1000
 MAX_DESCRIPTION_CHARS = 100_000
@@ -141,12 +141,12 @@ def read_event(block: Block, *, cancelled: bool) -> Event:
     )
     return Event(
         uid=block.words("UID")[:MAX_LINE_CHARS],
-        summary=shortened(block.words("SUMMARY"), MAX_LINE_CHARS),
+        summary=clipped(block.words("SUMMARY"), MAX_LINE_CHARS),
         start=date.min,
         end=date.min,
         all_day=False,
-        location=shortened(block.words("LOCATION"), MAX_LINE_CHARS),
-        description=shortened(description.text, MAX_DESCRIPTION_CHARS) if description else "",
+        location=clipped(block.words("LOCATION"), MAX_LINE_CHARS),
+        description=clipped(description.text, MAX_DESCRIPTION_CHARS) if description else "",
         status=status if status in _STATUSES else "",
         busy=not free and status != "cancelled",
         organizer=next(map(_address, block.all("ORGANIZER")), ""),

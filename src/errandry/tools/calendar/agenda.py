@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from errandry.core.accounts import Link
+from errandry.core.quoting import clipped
 from errandry.core.tool import Job, Result
 from errandry.formats.accents import bare
 from errandry.formats.calendar.agenda import Event, shown
@@ -69,7 +70,7 @@ def _row(seen: Sighting, own: list[str], zone: ZoneInfo) -> Row:
 
 
 def _field(text: str) -> str:
-    return (text if len(text) <= _TITLE_CHARS else f"{text[:_TITLE_CHARS]}…").replace("|", "/")
+    return clipped(text, _TITLE_CHARS).replace("|", "/")
 
 
 def _has_all(event: Event, words: list[str]) -> bool:

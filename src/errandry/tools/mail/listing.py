@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from errandry.core.errors import InvalidInput, ToolError
+from errandry.core.quoting import clipped
 from errandry.core.tool import Job, Result
 from errandry.formats.mail.headers import one_line
 from errandry.formats.mail.message import MAX_MAIL_BYTES, Mail, read_mail
-from errandry.formats.text import shortened
 from errandry.tools.mail.ids import read_id
 from errandry.tools.mail.mailbox import DELETED, Fetched, Mailbox
 
@@ -91,16 +91,16 @@ def line(shown: Message, job: Job, own_address: str, folder: str = "") -> str:
     cells = (
         str(fetched.id),
         datetime.fromtimestamp(fetched.arrived, ZoneInfo(job.zone)).strftime("%a %Y-%m-%d %H:%M"),
-        shortened(who, 200),
-        shortened(mail.subject, 200) or "(no subject)",
+        clipped(who, 200),
+        clipped(mail.subject, 200) or "(no subject)",
         ", ".join(note for note, holds in notes.items() if holds),
-        shortened(one_line(mail.body[:2_000]), _SNIPPET_CHARS),
+        clipped(one_line(mail.body[:2_000]), _SNIPPET_CHARS),
     )
     return " | ".join(cell.replace("|", "¦") for cell in cells if cell)
 
 
 def people_of(mail: Mail, more: Iterable[str] = ()) -> list[tuple[str, str]]:
-    words = f"first seen in a mail from {shortened(str(mail.sender or 'an unknown sender'), 200)}"
+    words = f"first seen in a mail from {clipped(str(mail.sender or 'an unknown sender'), 200)}"
     named = (*filter(None, [mail.sender]), *mail.reply_to, *mail.to[:50], *mail.cc[:50])
     addresses = (*(one.address for one in named), *more)
     return [(address, words) for address in dict.fromkeys(a.lower() for a in addresses if a)]

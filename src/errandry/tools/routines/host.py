@@ -5,12 +5,13 @@ from msgspec.structs import replace
 
 from errandry.core.desk import Desk
 from errandry.core.errors import ToolError
+from errandry.core.quoting import one_line
 from errandry.core.routines.routine import Routine, Terms
 from errandry.core.routines.slots import LATE_SECONDS
 from errandry.core.routines.sources import Source
 from errandry.core.routines.terms import completed
 from errandry.core.routines.times import Times, caught_up
-from errandry.core.routines.words import clipped, facts, health, local, next_time
+from errandry.core.routines.words import facts, health, local, next_time
 from errandry.core.timing_words import in_words
 from errandry.core.tool import Result
 from errandry.tools.routines.arguments import Change, Listing, New, bare_id
@@ -88,7 +89,7 @@ def _changed(old: Terms, args: Change, desk: Desk) -> Terms:
 
 def _terms(routine: Routine, desk: Desk, most: int = _LISTED_CHARS) -> list[str]:
     lines = [
-        f"{label}: {clipped(text, most)}" for label, text in facts(routine.terms, routine.serves)
+        f"{label}: {one_line(text, most)}" for label, text in facts(routine.terms, routine.serves)
     ]
     timing, at = routine.terms.timing, next_time(routine, desk.now)
     if timing and at is not None and at <= desk.now:
@@ -103,11 +104,11 @@ def _terms(routine: Routine, desk: Desk, most: int = _LISTED_CHARS) -> list[str]
 def _described(routine: Routine, desk: Desk, most: int) -> list[str]:
     state: list[str] = [routine.status, *[health(routine)] * (health(routine) != "ok")]
     state += [f"for {routine.serves}"] * bool(routine.serves)
-    lines = [f"{routine.name} ({', '.join(state)}): {clipped(routine.terms.title, most)}"]
+    lines = [f"{routine.name} ({', '.join(state)}): {one_line(routine.terms.title, most)}"]
     lines += _terms(routine, desk, most)
     if routine.reading and routine.reading.value:
         seen = f", on {local(at, desk.zone)}" if (at := routine.look.good_at) else ""
-        lines.append(f"Value: {clipped(routine.reading.value, most)}{seen}")
+        lines.append(f"Value: {one_line(routine.reading.value, most)}{seen}")
     if routine.trouble:
-        lines.append(f"Trouble: {clipped(routine.trouble, most)}")
+        lines.append(f"Trouble: {one_line(routine.trouble, most)}")
     return lines

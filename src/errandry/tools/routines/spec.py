@@ -3,10 +3,10 @@
 from typing import Any
 
 from errandry.core.errors import InvalidInput
+from errandry.core.quoting import one_line
 from errandry.core.routines.events import Terms
 from errandry.core.routines.sources import Source
 from errandry.core.routines.terms import usual_title
-from errandry.core.routines.words import clipped
 from errandry.core.tool import Action, Effect, InHost, Tool
 from errandry.tools.routines import arguments as a
 
@@ -49,7 +49,7 @@ _EXISTING = (
 
 def summary(terms: Terms) -> str:
     plain = terms.kind == "schedule" and not terms.errand
-    title = clipped(terms.title, 100) or usual_title(terms)
+    title = one_line(terms.title, 100) or usual_title(terms)
     return f"Set up a {'reminder' if plain else terms.kind}: {title}"
 
 
