@@ -13,6 +13,7 @@ from errandry.channels.commands import HELP
 from errandry.channels.conversation import Conversation, mark_of
 from errandry.channels.line import Heard, Line, Outgoing, TwoWay, Unauthorised, Unreachable
 from errandry.channels.vitals import LONGEST_ASKED, LONGEST_PAUSE, Vitals
+from errandry.core.backoff import backoff
 from errandry.core.channel import Channel, Heeded, Paired
 from errandry.core.errors import ErrandryError
 from errandry.ledger.ledger import Ledger
@@ -30,7 +31,7 @@ def pause_after(error: ErrandryError, failures: int) -> float:
     if isinstance(error, Unauthorised):
         return REFUSED_PAUSE
     asked = min(error.retry_after, _LONGEST_ASKED) if isinstance(error, Unreachable) else 0
-    return max(asked, min(0.25 * 2 ** min(failures, 10), _LONGEST) * random.uniform(0.7, 1))
+    return max(asked, backoff(failures, 0.25, _LONGEST) * random.uniform(0.7, 1))
 
 
 class Listener:

@@ -18,6 +18,7 @@ from errandry.channels.line import (
 )
 from errandry.channels.splitting import split
 from errandry.channels.vitals import LONGEST_ASKED, LONGEST_PAUSE
+from errandry.core.backoff import backoff
 from errandry.core.errors import ErrandryError
 from errandry.core.notices.digest import digest_of
 from errandry.core.notices.notice import Delivered, Excused, Notice, NoticeEvent, Released
@@ -169,7 +170,7 @@ class Outbox:
 
     def _pause(self, error: ErrandryError) -> None:
         now, asked = self._ledger.now(), error.retry_after if isinstance(error, Unreachable) else 0
-        pause = min(FIRST_PAUSE * 2 ** min(self._failures, 20), LONGEST_PAUSE["sending"])
+        pause = backoff(self._failures, FIRST_PAUSE, LONGEST_PAUSE["sending"])
         self._failures += 1
         self._not_before = now + min(asked, LONGEST_ASKED["sending"])
         pause = LONGEST_PAUSE["sending"] if isinstance(error, Unauthorised) else pause

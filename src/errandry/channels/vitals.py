@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from errandry.channels.line import Gone, Rejected, Unauthorised, Unreachable
+from errandry.core.backoff import backoff
 from errandry.core.channel import Broke, Channel, Pulse, Recovered, Removed, Side, Streak
 from errandry.core.errors import ErrandryError
 from errandry.core.notices.notice import Queued, Words, notice_id
@@ -98,7 +99,7 @@ class Vitals:
 
 def _longer(streak: Streak | None, side: Side, error: ErrandryError, now: float) -> Streak:
     since, count = (streak.since, streak.count + 1) if streak else (now, 1)
-    pause: float = min(2 ** min(count, 20), LONGEST_PAUSE[side])
+    pause = backoff(count, 1, LONGEST_PAUSE[side])
     if isinstance(error, Unauthorised):
         pause = _REFUSED_PAUSE
     elif isinstance(error, Unreachable):

@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable
 
 from errandry.core import events as e
+from errandry.core.backoff import backoff
 from errandry.core.conversation import Failure, Prompt, Reply
 from errandry.inference.providers import Route
 from errandry.inference.thinker import Thinker
@@ -55,8 +56,8 @@ class Attempt:
         waits = [one.retry_after or 0 for _, one in self._failures if one.passing]
         retry_at = None
         if waits and self.number < most_tries:
-            backoff = min(2 ** (self.number - 2), _LONGEST_BACKOFF) * random.uniform(1, 1.25)
-            retry_at = self._ledger.now() + max(backoff, min(*waits, _LONGEST_RETRY_AFTER))
+            pause = backoff(self.number - 1, 0.5, _LONGEST_BACKOFF) * random.uniform(1, 1.25)
+            retry_at = self._ledger.now() + max(pause, min(*waits, _LONGEST_RETRY_AFTER))
         first, *others = (model for model, _ in self._failures)
         failed = e.ModelFailed(first, retry_at, self.why)
         self._ledger.record(self._task_id, failed, *map(e.Unanswered, others))

@@ -1,6 +1,7 @@
 """When to try a connector's call again, and when to give up."""
 
 from errandry.core import events as e
+from errandry.core.backoff import backoff
 from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.operation import Operation, Phase
 from errandry.engine.logins import SignInNeeded
@@ -25,7 +26,7 @@ def deferral(ledger: Ledger, op: Operation, error: BaseException, why: str) -> e
         return e.Deferred(op.id, login=error.account, body=why)
     if out_of_tries(op):
         return None
-    pause = min(_FIRST_PAUSE * 2**op.setbacks, _LONGEST_PAUSE)
+    pause = backoff(op.setbacks, _FIRST_PAUSE, _LONGEST_PAUSE)
     return e.Deferred(op.id, until=ledger.now() + pause, body=why)
 
 

@@ -16,6 +16,7 @@ from typing import TypeVar
 from dbos import DBOS
 
 from errandry.cell.groups import Groups, NoGroups, delegated
+from errandry.core.backoff import backoff
 from errandry.core.errors import ErrandryError
 from errandry.core.ids import new_id
 from errandry.hosting import executor, queues, roster
@@ -142,7 +143,7 @@ class _Worker:
         if farewell.trouble:
             log.warning("A shift of %s failed: %s", owner.name, farewell.trouble)
             self._fitness.in_doubt = True
-            wake_at = time.time() + min(2 ** min(owner.failures, 10), _LONGEST_RETRY)
+            wake_at = time.time() + backoff(owner.failures, 1, _LONGEST_RETRY)
         self._metrics.count_shift(owner, rung, began, farewell)
         self._surely(lambda: directory.end_shift(owner, wake_at, farewell.trouble))
 

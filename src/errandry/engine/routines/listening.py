@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from errandry.cell.plan import Plan
 from errandry.core import arrangements as a
+from errandry.core.backoff import backoff
 from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.routines import events as r
 from errandry.core.routines.reading import Reading
@@ -107,7 +108,7 @@ class Listening:
             except Exception as error:
                 plain = isinstance(error, ErrandryError)
                 log.info("Cannot wait at %s: %s", account, error, exc_info=not plain)
-                pause = min(_FIRST_RETRY * 2**failures, _LONGEST_RETRY)
+                pause = backoff(failures, _FIRST_RETRY, _LONGEST_RETRY)
                 await asyncio.sleep(_RETRY_AFTER_REFUSAL if type(error) is ToolError else pause)
                 failures += 1
                 continue
