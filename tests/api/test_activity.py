@@ -18,8 +18,9 @@ from errandry.core.limits import Budget
 from errandry.core.tool import Action, Effect, Preview
 from errandry.engine.catalog import Catalog, proposed
 from errandry.host import built_in_tools
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError, Store
+from errandry.ledger.store import Store
 
 CATALOG = Catalog(built_in_tools(), {})
 ANN = "ann@school.test"

@@ -19,8 +19,9 @@ from errandry.core.timing import Every, Timing
 from errandry.core.tool import Action, Effect
 from errandry.ledger import schema
 from errandry.ledger.audit import verify
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import Kept, StorageError, Store
+from errandry.ledger.store import Kept, Store
 
 _KEPT = f"SELECT {', '.join(Kept._fields)} FROM kept ORDER BY id"
 _COLLATIONS = """

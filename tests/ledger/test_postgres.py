@@ -23,9 +23,10 @@ from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound
 from errandry.core.limits import Budget
 from errandry.home import Home
 from errandry.ledger.audit import verify
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
 from errandry.ledger.postgres import Schema
-from errandry.ledger.store import StorageError, Store
+from errandry.ledger.store import Store
 from errandry.ledger.transfer import copy_ledger
 from tests.support.ledgers import Ledgers, Lost, Term
 from tests.support.owner import eventually

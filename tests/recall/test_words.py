@@ -7,7 +7,7 @@ import pytest
 
 from errandry.core import events as e
 from errandry.core import memory as m
-from errandry.ledger.store import StorageError
+from errandry.ledger.database import StorageError
 from errandry.recall.intake import PASSAGE_CHARS
 from errandry.recall.words import POSTINGS
 from tests.support.recall import mind_in

@@ -170,11 +170,9 @@ def _post(line: Line, path: str, body: bytes) -> Iterator[bytes]:
 
 def _drain(chunks: Iterator[bytes]) -> None:
     """Leave no frame of this request behind for the next one to trip over."""
-    try:
+    with contextlib.suppress(Complaint):
         for _ in chunks:
             pass
-    except Complaint:
-        pass
 
 
 def _say(line: Line, text: str) -> None:

@@ -17,8 +17,8 @@ from errandry.api.shapes import moment
 from errandry.core.device import Badge, Device, SignedIn, SignedOut
 from errandry.core.errors import Conflict, NotFound
 from errandry.core.ids import LETTERS, new_id
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 
 CODE_SECONDS, MAX_OPEN_CODES = 15 * 60, 20
 MAX_MISSES, MISS_SECONDS = 10, 60

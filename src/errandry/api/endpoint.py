@@ -16,7 +16,7 @@ from errandry.api import shapes as s
 from errandry.api.faults import Refused, fault_in
 from errandry.api.feed import Sent
 from errandry.core.errors import Conflict, ErrandryError, Full, InvalidInput, NotFound
-from errandry.ledger.store import StorageError
+from errandry.ledger.database import StorageError
 
 MAX_JSON_BYTES = 2 << 20
 MAX_PROBLEM_CHARS = 4000

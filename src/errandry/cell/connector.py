@@ -43,7 +43,7 @@ def ask(request: dict[str, Any], files: list[int]) -> Any:
             sys.exit("connector: the host did not take the call. Make fewer or smaller ones.")
 
 
-def parser_for(tools: list[dict[str, Any]]) -> argparse.ArgumentParser:
+def _parser_for(tools: list[dict[str, Any]]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("connector", epilog=_EPILOG, allow_abbrev=False)
     commands = parser.add_subparsers(dest="tool", metavar="TOOL", required=True)
     for tool in tools:
@@ -81,7 +81,7 @@ def opened(path: str) -> int:
 
 def main() -> None:
     tools = ask({}, [])
-    given = vars(parser_for(tools).parse_args(sys.argv[1:] or ["--help"]))
+    given = vars(_parser_for(tools).parse_args(sys.argv[1:] or ["--help"]))
     name = given.pop("tool")
     tool = next(tool for tool in tools if tool["name"] == name)
     arguments = {

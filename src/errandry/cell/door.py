@@ -12,6 +12,7 @@ import stat
 from collections.abc import Awaitable, Callable
 
 from errandry.cell.connector import MAX_FILES
+from errandry.cell.kernel import until_ready
 
 MAX_DESCRIPTORS = 16
 MAX_REQUEST_BYTES = 8 << 20
@@ -79,18 +80,9 @@ class Door:
             await _send(sock, reply if isinstance(reply, bytes) else await reply)
 
 
-async def _ready(sock: socket.socket, writing: bool) -> None:
-    loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    (loop.add_writer if writing else loop.add_reader)(sock, ready.set)
-    try:
-        await ready.wait()
-    finally:
-        (loop.remove_writer if writing else loop.remove_reader)(sock)
-
-
 async def _receive(sock: socket.socket) -> bytes:
     while True:
-        await _ready(sock, writing=False)
+        await until_ready(sock)
         with contextlib.suppress(BlockingIOError):
             return sock.recv(1 << 18, socket.MSG_DONTWAIT)
 
@@ -98,6 +90,6 @@ async def _receive(sock: socket.socket) -> bytes:
 async def _send(sock: socket.socket, data: bytes) -> None:
     rest = memoryview(data)
     while rest:
-        await _ready(sock, writing=True)
+        await until_ready(sock, writing=True)
         with contextlib.suppress(BlockingIOError):
             rest = rest[sock.send(rest, socket.MSG_DONTWAIT) :]

@@ -13,9 +13,7 @@ from typing import TYPE_CHECKING
 
 from errandry.cell import seccomp, spawner
 from errandry.cell.groups import Groups
-from errandry.cell.life import MAX_OUTPUT_BYTES as MAX_OUTPUT_BYTES
-from errandry.cell.life import Cell as Cell
-from errandry.cell.life import has_hung_up
+from errandry.cell.life import Cell, has_hung_up
 from errandry.cell.plan import PYTHON, Plan, command_line, prepare_etc
 from errandry.cell.trouble import explain, failure
 

@@ -142,12 +142,7 @@ class Cell:
             self._group.remove()
 
     async def _greet(self) -> None:
-        ready = asyncio.Event()
-        self._loop.add_reader(self._control, ready.set)
-        try:
-            await ready.wait()
-        finally:
-            self._loop.remove_reader(self._control)
+        await kernel.until_ready(self._control)
         message, fds, _, _ = socket.recv_fds(self._control, 1, 3, socket.MSG_CMSG_CLOEXEC)
         if not fds:
             await self.wait()

@@ -28,6 +28,7 @@ from errandry.core.limits import Budget, Limits, Money
 from errandry.core.tool import Effect, Preview
 
 VERSION = 1
+FORGOTTEN = "[forgotten]"  # It stands in for the words of an erased body.
 
 Proposer = Literal["model", "errandry", "command", "script", "owner", "page"]
 Verdict = Literal["allow", "ask", "deny"]

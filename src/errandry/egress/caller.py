@@ -11,6 +11,7 @@ from typing import cast
 
 import h11
 
+from errandry.cell.kernel import until_ready
 from errandry.core.errors import ErrandryError, InvalidInput
 from errandry.core.http import Headers, HttpRequest, Url, header
 from errandry.egress.client import Incoming, Switched, decoded, encoded
@@ -159,13 +160,8 @@ class Caller:
 
     async def _first_byte(self) -> bytes:
         """Without taking it from the socket, where TLS will look for it."""
-        loop, ready = asyncio.get_running_loop(), asyncio.Event()
         with self._sock.dup() as twin:  # The loop lets nobody else watch a transport's socket.
-            loop.add_reader(twin, ready.set)
-            try:
-                await ready.wait()
-            finally:
-                loop.remove_reader(twin)
+            await until_ready(twin)
             return twin.recv(1, socket.MSG_PEEK)
 
     def _send(self, event: h11.Event) -> None:

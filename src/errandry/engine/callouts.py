@@ -22,8 +22,8 @@ from errandry.engine.connectors import Connectors
 from errandry.engine.link import Rights
 from errandry.engine.runners import Runners
 from errandry.engine.zone import zone_of
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 
 MAX_MARK_CHARS, MAX_MARKS = 2 << 20, 10_000
 _IDENTIFY_SECONDS = 10

@@ -14,8 +14,8 @@ from errandry.engine.folders import Folders, Mounted
 from errandry.engine.judge import Judge, Judged
 from errandry.engine.scrutiny import Scrutiny, has_preview
 from errandry.engine.stopping import unless_held
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 from errandry.sentinel.decide import Case, Decision
 
 

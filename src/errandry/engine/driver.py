@@ -10,8 +10,8 @@ from collections.abc import AsyncIterator, Iterable
 from errandry.core.errors import Conflict, ErrandryError
 from errandry.engine.advance import MODEL_CALLS_AT_ONCE, Engine
 from errandry.engine.pausing import is_paused, is_the_switch
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.ledger.store import StorageError
 from errandry.loops import earliest, keep_going
 
 AT_ONCE = 4 * MODEL_CALLS_AT_ONCE  # Slow model calls never take every place.

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import msgspec
 
 from errandry.core import events as e
+from errandry.core.events import FORGOTTEN
 from errandry.core.notices.notice import Closed, Handling, Notice, Queued, Topic, Words, notice_id
 from errandry.core.operation import Phase
 from errandry.core.quoting import named
 from errandry.core.task import State, Task
-from errandry.core.transcript import FORGOTTEN, Transcript
+from errandry.core.transcript import Transcript
 from errandry.engine.receipts import made_in, receipts_of
 from errandry.engine.routines import telling
 from errandry.ledger.ledger import Ledger, SideEvent

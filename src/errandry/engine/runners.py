@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from errandry.cell.connector import SCRIPT_FD
 from errandry.cell.door import Door
-from errandry.cell.launch import MAX_OUTPUT_BYTES, Sandbox
+from errandry.cell.launch import Sandbox
+from errandry.cell.life import MAX_OUTPUT_BYTES
 from errandry.cell.plan import PROXY_PORT, PYTHON, Plan
 from errandry.core.errors import ErrandryError, ToolError
 from errandry.core.http import HttpRequest, HttpResponse, Url

@@ -23,8 +23,8 @@ from errandry.engine.catalog import Catalog
 from errandry.engine.folders import Folders
 from errandry.engine.receipts import receipts_of
 from errandry.engine.stopping import withdrawn
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 
 MAX_AT_ONCE, MAX_IN_ALL = 8, 100
 _SHARES, _ENDING_SECONDS = 4, 120

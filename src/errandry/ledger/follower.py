@@ -9,9 +9,9 @@ import time
 from collections.abc import AsyncIterator, Iterator
 
 from errandry.core.errors import ErrandryError
+from errandry.ledger.database import StorageError
 from errandry.ledger.index_file import Damaged, IndexFile, Reached
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 from errandry.loops import keep_going
 
 QUIET_SECONDS = 3

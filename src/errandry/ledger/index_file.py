@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from errandry.ledger.store import StorageError
+from errandry.ledger.database import StorageError
 
 _REACHED = """
 CREATE TABLE reached (position INTEGER NOT NULL, hash TEXT NOT NULL);

@@ -16,9 +16,9 @@ from errandry.core.errors import ErrandryError
 from errandry.core.memory import KEPT
 from errandry.core.notices.notice import Queued, Words, notice_id
 from errandry.kits.shelf import RETRY_SECONDS, Shelf
+from errandry.ledger.database import StorageError
 from errandry.ledger.index_file import Damaged
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 from errandry.recall import ranking
 from errandry.recall.bearing import bearing
 from errandry.recall.index import KINDS, Entry, Index, Kind

@@ -12,8 +12,8 @@ from collections.abc import AsyncIterator
 import msgspec
 
 from errandry.ledger.chain import Row
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 from errandry.loops import keep_going
 from errandry.running.logfile import Line, LogFile, stamp
 

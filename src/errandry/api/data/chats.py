@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from errandry.api.views import outcome_of, undos_of
 from errandry.core import events as e
+from errandry.core.events import FORGOTTEN
 from errandry.core.quoting import CONTROLS
-from errandry.core.transcript import FORGOTTEN
 from errandry.ledger.ledger import Ledger
 
 RECEIPT_COLUMNS = (

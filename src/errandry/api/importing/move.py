@@ -39,8 +39,8 @@ from errandry.core.skills.bundle import Bundle, bundled, slug, written
 from errandry.core.timing_words import in_words
 from errandry.engine.routines.making import Routines
 from errandry.engine.skills.library import Library
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 
 MAX_INSTRUCTION_CHARS = 8000
 MAX_JOBS = 500

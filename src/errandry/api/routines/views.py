@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 
 from errandry.api.routines import shapes as s
 from errandry.api.shapes import Field, GrantView
+from errandry.core.events import FORGOTTEN
 from errandry.core.routines import events as r
 from errandry.core.routines.routine import Routine
 from errandry.core.routines.sources import Source
 from errandry.core.routines.words import facts, health, next_time
-from errandry.core.transcript import FORGOTTEN
 
 _SLOTS: dict[r.Outcome, s.Happened] = {
     "ran": "ran",

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from errandry.core.artifacts.drafts import KIND_WORDS, Item, Kind, Test
 from errandry.core.errors import Conflict
-from errandry.core.events import Event
+from errandry.core.events import FORGOTTEN, Event
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.quoting import named
 
@@ -91,7 +91,7 @@ class Version(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def of(cls, at: float, event: Published) -> Self:
-        edition = event.body or Edition("[forgotten]")
+        edition = event.body or Edition(FORGOTTEN)
         return cls(event.number, event.form, at, event.op, event.tool, edition)
 
     def checked(self, event: Verified) -> Self:

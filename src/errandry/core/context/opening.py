@@ -15,12 +15,12 @@ _SOME_GONE = Note(
 )
 
 
-def opening_room(room: int) -> int:
+def _opening_room(room: int) -> int:
     return room // 2
 
 
 def summary_room(room: int) -> int:
-    return min(opening_room(room) // 3, 3000)
+    return min(_opening_room(room) // 3, 3000)
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Opening:
 
     def within(self, room: int) -> list[Words]:
         """As much as fits the opening's part of a conversation's `room`."""
-        left, head = opening_room(room), list[Words]()
+        left, head = _opening_room(room), list[Words]()
         if self.status:
             head.append(replace(self.status, text=cut(self.status.text, left // 4)))
         if self.summary:

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from errandry.core.errors import Conflict, InvalidInput
-from errandry.core.events import Ending
+from errandry.core.events import FORGOTTEN, Ending
 from errandry.core.goals import events as g
 from errandry.core.goals.events import GoalEvent as GoalEvent
 from errandry.core.labels import CLEAN, Labels
@@ -17,7 +17,6 @@ KEPT_PROGRESS, KEPT_STEPS = 20, 30
 USUAL_REVIEW = "weekly"
 
 ANY_GOAL = "goal/"  # With an id after it, it names one.
-_FORGOTTEN = "[forgotten]"
 
 
 class Wish(Struct, frozen=True):
@@ -48,7 +47,7 @@ class Version(Struct, frozen=True):
 
     @classmethod
     def of(cls, number: int, at: float, event: g.Planned) -> Self:
-        return cls(number, at, event.task, event.body or g.Plan(_FORGOTTEN))
+        return cls(number, at, event.task, event.body or g.Plan(FORGOTTEN))
 
 
 class Entry(Struct, frozen=True):
@@ -60,7 +59,7 @@ class Entry(Struct, frozen=True):
 
     @classmethod
     def of(cls, at: float, event: g.Progressed) -> Self:
-        return cls(at, event.basis, event.task, event.ref, event.body or g.Progress(_FORGOTTEN))
+        return cls(at, event.basis, event.task, event.ref, event.body or g.Progress(FORGOTTEN))
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
@@ -98,7 +97,7 @@ class Goal(Struct, frozen=True, omit_defaults=True):
     def begin(cls, at: float, event: GoalEvent) -> Self:
         if not isinstance(event, g.Set):
             raise Conflict(f"There is no goal {event.id}.")
-        aim = event.body or g.Aim(_FORGOTTEN)
+        aim = event.body or g.Aim(FORGOTTEN)
         return cls(event.id, event.chat, at, aim, event.silent_days, event.labels)
 
     @property
@@ -127,7 +126,7 @@ class Goal(Struct, frozen=True, omit_defaults=True):
             case g.Set():
                 raise Conflict(f"Goal {self.id} exists already.")
             case g.Amended():
-                aim = event.body or g.Aim(_FORGOTTEN)
+                aim = event.body or g.Aim(FORGOTTEN)
                 return replace(self, aim=aim, silent_days=event.silent_days)
             case g.Paused():
                 if self.status == "paused":

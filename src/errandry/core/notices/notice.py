@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from errandry.core.errors import Conflict
-from errandry.core.events import Event
+from errandry.core.events import FORGOTTEN, Event
 from errandry.core.labels import CLEAN, Labels
 
 Topic = Literal[
@@ -188,7 +188,7 @@ class Notice(Struct, frozen=True, omit_defaults=True):
         if not isinstance(event, Queued):
             raise Conflict(f"There is no notice {event.id}.")
         return cls(
-            event.id, event.chat, event.topic, event.body or Words("[forgotten]"), at, event.task,
+            event.id, event.chat, event.topic, event.body or Words(FORGOTTEN), at, event.task,
             event.routine, event.labels, "digest" if event.topic == "digest" else "queued",
             event.handling, event.contents, sort_at=event.handling.not_before or at,
         )  # fmt: skip

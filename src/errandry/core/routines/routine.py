@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from errandry.core.errors import Conflict
+from errandry.core.events import FORGOTTEN
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Limits, Money
 from errandry.core.routines import events as r
@@ -16,7 +17,7 @@ from errandry.core.routines.reading import Reading
 MAX_OPEN_RUNS, MAX_PENDING = 3, 200
 FAILURES_TO_TELL = 3
 _REMEMBERED_KEYS = 200
-_FORGOTTEN = Terms("schedule", "[forgotten]")
+_FORGOTTEN = Terms("schedule", FORGOTTEN)
 
 
 class Look(Struct, frozen=True, omit_defaults=True):

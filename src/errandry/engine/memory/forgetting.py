@@ -19,8 +19,8 @@ from errandry.engine.memory.redaction import redaction_for
 from errandry.engine.memory.remains import keys_of, remains
 from errandry.engine.memory.tracing import Trace
 from errandry.ledger.chain import Row
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.ledger.store import StorageError
 
 # It is given the memories and the tasks whose text has changed, and leaves no trace of the old.
 Index = Callable[[Sequence[str], Sequence[str]], Awaitable[None]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from errandry.core.transcript import FORGOTTEN
+from errandry.core.events import FORGOTTEN
 from errandry.engine.memory.clues import SENTENCE, Clue, Sought
 
 # Code reads these fields, and nobody says anything in them.

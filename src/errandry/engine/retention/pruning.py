@@ -19,8 +19,8 @@ from errandry.engine.retention.clearing import Clearing
 from errandry.engine.retention.needs import Needs
 from errandry.ledger import copies
 from errandry.ledger.aging import Old, old_notices, old_tasks
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 from errandry.loops import keep_going
 
 DAY = 86400

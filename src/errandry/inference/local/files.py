@@ -24,7 +24,7 @@ SOURCES = (
 )
 
 
-def cache_dir() -> Path:
+def _cache_dir() -> Path:
     return cache_home() / "models"
 
 
@@ -36,7 +36,7 @@ def converted_path(folder: Path) -> Path:
 def installed(cache: Path | None = None) -> Path | None:
     """The best model that is ready to serve."""
     for source in SOURCES:
-        place = _place(source, cache or cache_dir())
+        place = _place(source, cache or _cache_dir())
         if (ready := converted_path(place) if _needs_converting(source) else place).is_file():
             return ready
     return None
@@ -45,7 +45,7 @@ def installed(cache: Path | None = None) -> Path | None:
 def bytes_so_far() -> int:
     """The size of the downloads that are not finished."""
     with contextlib.suppress(OSError):
-        return sum(path.stat().st_size for path in cache_dir().rglob("*.part"))
+        return sum(path.stat().st_size for path in _cache_dir().rglob("*.part"))
     return 0
 
 
@@ -56,7 +56,7 @@ def download(
     hub: str | None = None,
 ) -> Path:
     """The first of `sources` that the hub gives: a GGUF file, or a folder to convert."""
-    cache = cache or cache_dir()
+    cache = cache or _cache_dir()
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with (cache / ".lock").open("w") as lock:
