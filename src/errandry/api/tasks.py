@@ -16,13 +16,13 @@ from errandry.api.uploads import Uploads
 from errandry.api.views import happening, summary_view, take_in, task_view
 from errandry.core import events as e
 from errandry.core.errors import Conflict, InvalidInput, NotFound
+from errandry.core.events import FORGOTTEN
 from errandry.core.ids import new_id
 from errandry.core.labels import Labels
 from errandry.core.limits import Budget
 from errandry.core.operation import Phase
 from errandry.core.task import State, task_of
 from errandry.core.tool import Action
-from errandry.core.transcript import FORGOTTEN
 from errandry.engine.catalog import Catalog, proposed
 from errandry.engine.driver import Driver
 from errandry.engine.folders import Folders

@@ -10,11 +10,12 @@ from errandry.api import shapes as s
 from errandry.api.wider import offer_of
 from errandry.core import events as e
 from errandry.core.browsing.stakes import SITE_TOOL
+from errandry.core.events import FORGOTTEN
 from errandry.core.grants import Lasts
 from errandry.core.operation import Operation, Phase
 from errandry.core.task import State, Task
 from errandry.core.tool import Action, Effect, InCell, Preview
-from errandry.core.transcript import FORGOTTEN, Transcript, changes_of, is_whole
+from errandry.core.transcript import Transcript, changes_of, is_whole
 from errandry.engine.catalog import Catalog
 from errandry.engine.pausing import PAUSED
 from errandry.ledger.ledger import Entry

@@ -1,6 +1,6 @@
 """What an event is, and every event of a task.
 
-An event is an envelope and a `body`. State folds from envelopes alone, so a body can be erased.
+An event is an envelope and a `body`. A task folds from envelopes alone, so a body can be erased.
 Events are the stored format: defaults are left out on disk, so a default never changes, a new
 field needs one, and any other change needs a new VERSION and a migration.
 """

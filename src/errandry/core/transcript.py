@@ -14,7 +14,7 @@ from errandry.core.context.history import History
 from errandry.core.context.steps import is_errand, total
 from errandry.core.conversation import Answer, Call, Message, Note, Said, Turn
 from errandry.core.errors import InvalidInput
-from errandry.core.events import FORGOTTEN as FORGOTTEN
+from errandry.core.events import FORGOTTEN
 from errandry.core.http import Url
 from errandry.core.quoting import named, one_line
 from errandry.core.suspicion import Suspicion

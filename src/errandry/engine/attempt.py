@@ -10,8 +10,8 @@ from errandry.core.backoff import backoff
 from errandry.core.conversation import Failure, Prompt, Reply
 from errandry.inference.providers import Route
 from errandry.inference.thinker import Thinker
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 
 _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER = 900, 86400
 

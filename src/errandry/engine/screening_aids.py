@@ -23,8 +23,8 @@ from errandry.egress.outbound import Key, Outbound
 from errandry.engine.workers import run_worker
 from errandry.inference.thinker import Thinker
 from errandry.kits.shelf import Shelf
+from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
-from errandry.ledger.store import StorageError
 from errandry.screens import opinions
 from errandry.screens.orders import MAX_HITS, orders_in
 

@@ -11,7 +11,6 @@ from errandry.ledger import chat_list, in_force
 from errandry.ledger.chain import Row
 from errandry.ledger.chat_list import ChatListing
 from errandry.ledger.database import Database
-from errandry.ledger.database import StorageError as StorageError
 from errandry.ledger.portable import ROWID, Bytes, holding, starting
 from errandry.ledger.schema import calls, chats, events, kept, leases, tasks
 from errandry.ledger.sqlite import database_at

@@ -7,8 +7,8 @@ from errandry.api.activity import shapes as s
 from errandry.api.activity.trace import TEXT_CHARS, Trace
 from errandry.api.shapes import moment
 from errandry.core import events as e
+from errandry.core.events import FORGOTTEN
 from errandry.core.quoting import clipped
-from errandry.core.transcript import FORGOTTEN
 from errandry.engine.catalog import Catalog
 from errandry.ledger.index_file import Reached
 from errandry.ledger.ledger import Entry, Ledger

@@ -8,10 +8,11 @@ from msgspec import Struct
 from errandry.api.activity import shapes as s
 from errandry.api.shapes import Field
 from errandry.core import events as e
+from errandry.core.events import FORGOTTEN
 from errandry.core.grants import Grant, Lasts
 from errandry.core.quoting import clipped
 from errandry.core.tool import Action, Effect, InAccount, InCell, OverHttp, Tool
-from errandry.core.transcript import FORGOTTEN, is_whole
+from errandry.core.transcript import is_whole
 
 TEXT_CHARS, RESULT_CHARS, MAX_FIELDS = 4000, 300, 12
 SEARCH_PROVIDER = "your search provider"
