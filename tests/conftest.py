@@ -21,6 +21,17 @@ def pytest_configure():
     gc.set_threshold(50_000)
 
 
+class Folder(pytest.Package):
+    """Gives a folder without an __init__.py a scope, so that its servers stop with its tests."""
+
+    def setup(self):
+        pass
+
+
+def pytest_collect_directory(path, parent):
+    return Folder.from_parent(parent, path=path)
+
+
 def pytest_collection_finish():
     gc.freeze()  # The tests and all that they import stay to the end, so never scan them again.
 

@@ -1,4 +1,5 @@
 import contextlib
+from pathlib import Path
 
 import pytest
 
@@ -6,7 +7,15 @@ from tests.support.cluster import Cluster
 from tests.support.web import Model, Site
 
 
-@pytest.fixture(scope="session")
+def pytest_collection_modifyitems(items):
+    """Idle workers poll their queues, so the tests that share them come last in this folder."""
+    places = [at for at, item in enumerate(items) if item.path.parent == Path(__file__).parent]
+    ordered = sorted((items[at] for at in places), key=lambda item: "cluster" in item.fixturenames)
+    for at, item in zip(places, ordered, strict=True):
+        items[at] = item
+
+
+@pytest.fixture(scope="package")
 def cluster(tmp_path_factory, postgres, forks):
     """Two workers, for tests that only add owners. No test may stop one, or the database.
 
