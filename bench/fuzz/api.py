@@ -178,6 +178,7 @@ class Run:
     def aftermath(self):
         """All that was stored must open again, and nothing may have crashed out of sight."""
         try:
+            self.home.owner.api("PUT", "/vault/passphrase", {"value": ""})  # Nobody could type it.
             self.home.owner.down()
             self.home.owner.up()
             for operation in self.operations:
@@ -185,7 +186,7 @@ class Run:
                 if operation.method == "get" and not needs:
                     self.send(operation.Case())
             self.home.owner.down()
-        except AssertionError as error:
+        except (ApiError, OSError, AssertionError) as error:
             self.faults.note("the home does not stop and open again", str(error)[-500:], "")
         for log in (log for one in self.home.owners for log in one.home.glob("errandry.log*")):
             text = log.read_text(errors="replace").replace("\\n", "\n").replace('\\"', '"')

@@ -73,7 +73,7 @@ class Home:
     def _thing(self, path, keep):
         place = path.removeprefix("/api")
         maker = next((name for start, name in _MAKERS if place.startswith(start)), None)
-        if maker is None or "{" not in path:
+        if maker is None or ("{" not in path and place != "/wallet/default"):
             return {}
         if not keep or maker not in self.kept:
             made = getattr(self, maker)()
