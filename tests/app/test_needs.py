@@ -180,7 +180,7 @@ def test_a_wider_grant_says_what_it_covers_once_it_is_chosen(owner, model, site,
     expect(covers).to_be_visible()
     page.get_by_role("button", name="Approve").click()
     expect(page.get_by_text("Nothing needs you")).to_be_visible()
-    assert [(g["lasts"], g["sources"]) for g in owner.api("GET", "/grants")] == [
-        ("always", ["*"])
-    ] * 2
-    expect(device.visit("/settings/grants").locator("#registries")).to_be_visible()
+    assert [(g["lasts"], g["sources"]) for g in owner.api("GET", "/grants")] == [("always", ["*"])]
+    page = device.visit("/settings/grants")
+    expect(page.locator("#grants li")).to_contain_text(f"Read {site.url} by fetch or by command")
+    expect(page.locator("#registries")).to_be_visible()

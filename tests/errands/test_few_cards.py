@@ -11,10 +11,10 @@ from tests.support.web import Site, call
 
 
 def scopes(owner):
-    keys = ("tool", "effect", "destination", "account")
+    keys = ("effect", "destination", "account")
     grants = owner.api("GET", "/grants")
     assert all(grant["sources"] == ["*"] for grant in grants)
-    return {tuple(grant[key] for key in keys) for grant in grants}
+    return {(tool, *map(x.get, keys)) for x in grants for tool in (x["tool"], *x["also"])}
 
 
 def test_a_wider_grant_reads_one_site_by_any_tool_and_writes_nothing(owner, model, site, servers):
@@ -40,6 +40,10 @@ def test_a_wider_grant_reads_one_site_by_any_tool_and_writes_nothing(owner, mode
     assert (len(view["cards"][0]["items"]), view["cards"][0]["wider"]) == (2, "")
     with pytest.raises(ApiError, match="no wider grant"):
         owner.approve(view, lasts="always", wide=True)
+
+    (grant,) = owner.api("GET", "/grants")
+    revoked = owner.cli("revoke", grant["id"]).stdout
+    assert (revoked, scopes(owner)) == (f"Revoked: web_fetch, web_request to {site.url}.\n", set())
 
 
 def test_a_wider_grant_covers_the_undoable_changes_of_one_account(owner, model, office):

@@ -62,7 +62,7 @@ class Cards:
         items = [item for item in items if not self._outdated(task, item.op)]
         scopes = list(dict.fromkeys(scope for item in items for scope in item.scopes))
         if body.wide:
-            scopes = list(dict.fromkeys(x for one in scopes for x in widened(one, self._catalog)))
+            scopes = list(dict.fromkeys(widened(one, self._catalog) for one in scopes))
         lasts = body.lasts
         if lasts is Lasts.ONCE:  # The least that a site card gives is the site, for this task.
             lasts, scopes = Lasts.TASK, [scope for scope in scopes if scope.tool == SITE_TOOL]

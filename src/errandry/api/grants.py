@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from errandry.api import shapes as s
+from errandry.api.wider import in_words
 from errandry.core import arrangements as a
 from errandry.core.browsing.sites import site_of
 from errandry.core.browsing.stakes import SITE_TOOL
@@ -147,4 +148,5 @@ def grant_view(grant: Grant) -> s.GrantView:
     return s.GrantView(
         grant.id, scope.tool, scope.effect, scope.destination, scope.account,
         sorted(scope.sources), grant.lasts, grant.within, until,
+        list(scope.also), in_words(scope) * bool(scope.also),
     )  # fmt: skip

@@ -11,7 +11,7 @@ from typing import Any
 from errandry.api import shapes as s
 from errandry.api.grants import Grants
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound
-from errandry.core.grants import ANY_SOURCE, REQUEST_TOOL, SITE_READERS, Lasts
+from errandry.core.grants import ANY_SOURCE, REQUEST_TOOL, Lasts
 from errandry.core.http import HttpRequest, Url
 from errandry.core.standing import Standing
 from errandry.core.tool import Effect
@@ -45,11 +45,7 @@ class Registries:
     def granted(self) -> list[s.GrantView]:
         """The grants that are as wide as these, but not a card's wider ones."""
         wide = (REQUEST_TOOL, Effect.VISIT, Lasts.ALWAYS, [ANY_SOURCE])
-        readers = self._grants.that(lambda grant: grant.scope.tool in SITE_READERS)
-        sites = {
-            x.destination for x in readers if x.tool != REQUEST_TOOL and x.sources == [ANY_SOURCE]
-        }
-        its = (x for x in readers if x.destination not in sites)
+        its = self._grants.that(lambda one: one.scope.tool == REQUEST_TOOL and not one.scope.also)
         return [x for x in its if (x.tool, x.effect, x.lasts, x.sources) == wide]
 
     async def _origins(self) -> list[str]:

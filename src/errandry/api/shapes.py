@@ -287,6 +287,8 @@ class Happening(Struct):
 
 
 class GrantView(Struct):
+    """A card's wider grant is `also` for other tools, and `wider` says in words what it covers."""
+
     id: str
     tool: str
     effect: Effect
@@ -296,6 +298,8 @@ class GrantView(Struct):
     lasts: Lasts
     within: str
     until: Moment | None
+    also: list[str] = []
+    wider: str = ""
 
 
 class ShareView(Struct):

@@ -17,12 +17,12 @@ _CHANGES = {"mail": "move or trash mail", "calendar": "add, change or delete eve
 
 def offer_of(scopes: Iterable[Scope]) -> str:
     """What a card says of it. It is empty unless every one of these scopes can be widened."""
-    each = list(dict.fromkeys(map(_in_words, scopes)))
+    each = list(dict.fromkeys(map(in_words, scopes)))
     return f"{' and '.join(each)}, whatever the errand has read" if each and all(each) else ""
 
 
-def widened(scope: Scope, catalog: Catalog) -> list[Scope]:
-    """Just what `offer_of` says."""
+def widened(scope: Scope, catalog: Catalog) -> Scope:
+    """Just what `offer_of` says, as one grant, so that one revocation ends all of it."""
     tools: Iterable[str] = SITE_READERS
     if scope.effect is Effect.UNDOABLE:
         tools = (
@@ -31,10 +31,11 @@ def widened(scope: Scope, catalog: Catalog) -> list[Scope]:
             if isinstance(tool.work, InAccount) and tool.effect is Effect.UNDOABLE
             if scope.account.startswith(f"{tool.work.service}:")
         )
-    return [replace(scope, tool=tool, sources=frozenset({ANY_SOURCE})) for tool in tools]
+    first, *others = tools
+    return replace(scope, tool=first, also=tuple(others), sources=frozenset({ANY_SOURCE}))
 
 
-def _in_words(scope: Scope) -> str:
+def in_words(scope: Scope) -> str:
     service, _, name = scope.account.partition(":")
     if scope.effect is Effect.VISIT and scope.tool in SITE_READERS and not scope.account:
         return f"read {scope.destination} by fetch or by command"

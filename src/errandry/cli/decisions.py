@@ -188,7 +188,11 @@ def revoke(session: Session, grant_id: str, as_json: bool) -> None:
     gone = session.call("DELETE", path("/api/grants/{}", grant_id), s.GrantView)
     if as_json:
         return print_json(gone)
-    return click.echo(f"Revoked: {gone.tool} to {line(gone.destination)}.")
+    return click.echo(f"Revoked: {_tools(gone)} to {line(gone.destination or gone.account)}.")
+
+
+def _tools(view: s.GrantView) -> str:
+    return ", ".join((view.tool, *view.also))
 
 
 def _print_grants(session: Session, found: list[s.GrantView]) -> None:
@@ -197,7 +201,7 @@ def _print_grants(session: Session, found: list[s.GrantView]) -> None:
             g.id,
             "browser (open, type, sign in, steps)"
             if g.tool == SITE_TOOL
-            else f"{g.tool} ({g.effect})",
+            else f"{_tools(g)} ({g.effect})",
             f"{g.destination} {g.account}",
             f"until {session.local(g.until):%b %d %H:%M}" if g.until else f"{g.lasts} {g.within}",
             ", ".join(g.sources) or "none",

@@ -9,7 +9,7 @@ from errandry.core.tool import Effect, Need
 
 ANY_SOURCE = "*"
 REQUEST_TOOL = "web_request"  # what a grant names for the requests that a command makes
-SITE_READERS = ("web_fetch", REQUEST_TOOL)  # Leave to read a site is one grant for each.
+SITE_READERS = ("web_fetch", REQUEST_TOOL)  # Leave to read a site is for both.
 
 
 class Lasts(StrEnum):
@@ -21,13 +21,17 @@ class Lasts(StrEnum):
 
 
 class Scope(Struct, frozen=True):
-    """One tool and effect, on one account, to one destination, with these private sources."""
+    """One tool and effect, on one account, to one destination, with these private sources.
+
+    A card's wider grant is `also` for other tools.
+    """
 
     tool: str
     effect: Effect
     destination: str
     account: str = ""
     sources: frozenset[str] = frozenset()
+    also: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, need: Need) -> "Scope":
@@ -35,7 +39,8 @@ class Scope(Struct, frozen=True):
 
     def covers(self, wanted: "Scope") -> bool:
         return (
-            (self.tool, self.effect) == (wanted.tool, wanted.effect)
+            wanted.tool in (self.tool, *self.also)
+            and self.effect == wanted.effect
             and (self.account, self.destination) == (wanted.account, wanted.destination)
             and (ANY_SOURCE in self.sources or wanted.sources <= self.sources)
         )

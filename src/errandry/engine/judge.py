@@ -221,7 +221,9 @@ class Judge:
             where = f" in {scope.account}" * bool(scope.account) + to * bool(scope.destination)
             anything = ", whatever the run has read" * (ANY_SOURCE in scope.sources)
             tool = "work in the browser, short of a final step," * (scope.tool == SITE_TOOL)
-            return "Without asking", (tool or scope.tool) + where + anything
+            return "Without asking", (
+                tool or ", ".join((scope.tool, *scope.also))
+            ) + where + anything
 
         items = tuple(
             e.CardItem(

@@ -121,6 +121,8 @@ def source(label: str) -> str:
 
 def deed(grant: GrantView) -> str:
     """What a grant allows."""
+    if grant.wider:
+        return grant.wider[0].upper() + grant.wider[1:]
     what, joint = _DEEDS.get(grant.tool, (f"Use {grant.tool.replace('_', ' ')}", "on"))
     if (grant.tool, grant.effect) == ("web_request", Effect.VISIT):
         what, joint = "Let commands read", "from"
