@@ -1,6 +1,7 @@
 """The host's background loops. One that crashes says so, and begins again after a pause."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -36,6 +37,13 @@ def keep_going(name: str, loop: Callable[[], Awaitable[None]]) -> asyncio.Task[N
 
     task = asyncio.create_task(run(), name=name)
     return task
+
+
+async def doze(bell: asyncio.Event, seconds: float | None) -> None:
+    """Until the `bell` is set, or the time is up."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await bell.wait()
 
 
 def earliest(*times: float | None) -> float | None:

@@ -91,6 +91,7 @@ for fd in (lingering.fileno(), os.pipe()[0]):
 
 def test_a_command_cannot_use_up_the_host_with_files_or_refused_calls(owner, office, sh):
     office.connect(owner, "mail", read_only=True)
+    owner.set(foreground_seconds=120)
     files = "touch {1..50}; for n in {1..22}; do"
     shown = sh(f"{files} {SEND} --body Hi --attachments {{1..50}}; done 2>&1 | uniq -c")
     assert "20 Refused: The owner has connected this account read-only." in shown

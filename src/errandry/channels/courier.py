@@ -15,7 +15,7 @@ from errandry.core.errors import ErrandryError
 from errandry.core.notices import rationing
 from errandry.core.notices.notice import Closed, Excused, Notice, Queued
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import NEXT_HOST_RETRY, earliest, keep_going
+from errandry.loops import NEXT_HOST_RETRY, doze, earliest, keep_going
 
 BACKLOG_SECONDS = 7 * 86400  # What is older when a first channel is added stays in the inbox.
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
@@ -108,9 +108,7 @@ class Courier:
             except Exception as error:
                 self._failed, plain = True, isinstance(error, ErrandryError)
                 log.error("Notices cannot go out for now: %s", error, exc_info=not plain)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(nap if self._has_channels else None):
-                    await self._bell.wait()
+            await doze(self._bell, nap if self._has_channels else None)
 
     async def _round(self) -> None:
         async with self._turn:

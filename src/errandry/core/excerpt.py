@@ -24,6 +24,14 @@ def excerpt(text: str, size: int, question: str = "") -> str:
     return str(cut)
 
 
+def with_handle(text: str, size: int, question: str, handle: str) -> str:
+    """What a model is shown of a result that is too long for it. Nothing, if the result fits."""
+    if len(text) <= size:
+        return ""
+    rest = f"[An excerpt of {len(text):,} characters. Handle for the rest: {handle}]"
+    return f"{excerpt(text, size, question[:2000])}\n{rest}"
+
+
 def matching(text: str, size: int, words: str) -> str:
     """Only the lines that bear on `words`, or an empty string if there are none."""
     cut = _Cut(text, size)

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.notices.notice import Handling, Queued, Topic, Words, notice_id
+from errandry.core.plurals import counted
 from errandry.core.routines import events as r
 from errandry.core.task import State, Task
 from errandry.core.tenancy import refusal
@@ -166,7 +167,7 @@ class Budgets:
     def _used_up(self, key: str, steps: int, spend: Decimal) -> tuple[str, str] | None:
         """The name of the budget, and how much of it there was."""
         if steps and self._steps[key] >= steps:
-            return "daily_steps", f"{steps:,} model call{'s' * (steps != 1)}"
+            return "daily_steps", counted(steps, "model call")
         spent = self._spent.get(key, 0)
         return ("daily_spend", f"${spend:.2f}") if spent and spent >= spend else None
 

@@ -1,7 +1,5 @@
 """What a tool's host function may do to its task, as events that commit with its result."""
 
-import functools
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +8,7 @@ from errandry.core import events as e
 from errandry.core.arrangements import LayoutAnswered
 from errandry.core.context.passages import Passage, passages
 from errandry.core.errors import ToolError
-from errandry.core.labels import CLEAN
+from errandry.core.labels import joined
 from errandry.core.limits import Limits
 from errandry.core.operation import Operation
 from errandry.core.statements import Answers
@@ -93,7 +91,7 @@ class TaskDesk:
 
     def folders(self) -> Sequence[str]:
         folders = named_folders(self.ledger.standing)
-        self.events.append(e.Labelled(functools.reduce(operator.or_, folders.values(), CLEAN)))
+        self.events.append(e.Labelled(joined(folders.values())))
         return sorted(folders)
 
     def load(self, names: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ from errandry.engine.advance import MODEL_CALLS_AT_ONCE, Engine
 from errandry.engine.pausing import is_paused, is_the_switch
 from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import earliest, keep_going
+from errandry.loops import doze, earliest, keep_going
 
 AT_ONCE = 4 * MODEL_CALLS_AT_ONCE  # Slow model calls never take every place.
 LEASE_SECONDS = 60
@@ -213,6 +213,4 @@ class Driver:
                 nap = min(nap, (store.next_wake(now) or math.inf) - now)
             except StorageError as error:
                 log.error("%s", error)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(nap):
-                    await self._rearm.wait()
+            await doze(self._rearm, nap)

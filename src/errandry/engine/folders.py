@@ -10,12 +10,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from errandry import durable
 from errandry.cell.launch import Sandbox
 from errandry.cell.plan import Mount, Plan
 from errandry.core import arrangements as a
 from errandry.core import events as e
 from errandry.core.errors import ErrandryError, InvalidInput, NotFound, ToolError
-from errandry.core.labels import CLEAN, Labels, private
+from errandry.core.labels import CLEAN, Labels, joined, private
 from errandry.core.operation import Operation, Phase
 from errandry.core.places import ON_REQUEST, inside
 from errandry.core.standing import Standing
@@ -106,9 +107,12 @@ class Folders:
     def hand_over(self, task_id: str, place: str, data: bytes) -> str:
         """Keep a file that a script gave for a call. No cell can write where it is kept."""
         path = inside(self._sandbox.own(inside(self._root, "handed", task_id)), place)
-        self._sandbox.own(path.parent)
-        (draft := path.parent.with_suffix(".new")).write_bytes(data)
-        self._sandbox.own(draft.replace(path))
+        if not path.exists():  # The place has the hash of the data in it.
+            self._sandbox.own(path.parent)
+            with durable.replacing(path) as file:  # Its call may wait through a power cut.
+                file.write(data)
+            durable.sync(*path.parents[1:3])
+        self._sandbox.own(path)
         return f"/handed/{place}"
 
     def drop_handed(self, task_id: str) -> None:
@@ -147,9 +151,13 @@ class Folders:
                 got.add(Mount(own(self._root / kind / name), path, writable), f"{NAMED}{name}")
         if isinstance(work, InCell) and work.layers:
             got.add(Mount(own(self._root / "undo" / op.original), "/undo", writable))
-        for key in got.reads:
-            got.labels |= self._ledger.standing.folders.get(key, CLEAN)
+        got.labels = self.labels_of(got)
         return got
+
+    def labels_of(self, mounted: Mounted) -> Labels:
+        """As they stand now: another task may have written to a folder since it was mounted."""
+        known = self._ledger.standing.folders
+        return mounted.labels | joined(known.get(key, CLEAN) for key in mounted.reads)
 
     def own_files(self, task: Task) -> Plan:
         """Those of a task and of the turns before it, read-only. They bring no new labels."""
@@ -210,8 +218,7 @@ class Folders:
             got.writes += keys * (op.effect is not Effect.OUTWARD)
         if isinstance(call.tool.work, InAccount) and call.tool.work.reveals:
             got.reads += keys
-            for key in keys:
-                got.labels |= self._ledger.standing.folders.get(key, CLEAN)
+            got.labels = self.labels_of(got)
 
     def _add_artifact(self, got: Mounted, key: str) -> None:
         """One that is not there is not mounted: a command may only have named a URL's path."""

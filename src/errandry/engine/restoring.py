@@ -22,6 +22,7 @@ from errandry.core.grants import Lasts
 from errandry.core.labels import CLEAN
 from errandry.core.notices.notice import Excused, Queued, Released, Words, notice_id
 from errandry.core.operation import Operation, Phase
+from errandry.core.plurals import counted
 from errandry.core.quoting import named
 from errandry.core.routines import events as r
 from errandry.core.task import OPEN, State, Task
@@ -184,7 +185,7 @@ class Restoring:
                 ledger.arrange(Released(notice.id, ()), *excused)
                 dropped += notice.topic != "digest"
         if dropped:
-            count = f"{dropped:,} notice{'s' * (dropped > 1)}"
+            count = counted(dropped, "notice")
             yield Point(f"{count} that had yet to go out can be read only in `errandry inbox`.")
         if two_way := [one for one in channels if one.two_way]:
             ledger.arrange(*(c.Rewound(one.id) for one in two_way))

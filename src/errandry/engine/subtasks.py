@@ -14,7 +14,7 @@ from typing import Literal, cast
 from errandry.core import events as e
 from errandry.core.conversation import Note
 from errandry.core.errors import NotFound, ToolError
-from errandry.core.excerpt import excerpt
+from errandry.core.excerpt import with_handle
 from errandry.core.ids import new_id
 from errandry.core.labels import Labels
 from errandry.core.limits import Budget, Limits
@@ -147,10 +147,8 @@ class Subtasks:
         if child.receipts:
             text += f"\n{receipts_of(self._ledger, child, transcript)}"
         text += f"\nIts files are in /earlier/{child.id}." * has_files
-        short, hits = "", tuple(transcript.suspicion.unanswered())
-        if len(text) > size:
-            short = excerpt(text, size, transcript.request.title)
-            short += f"\n[An excerpt of {len(text):,} characters. Handle for the rest: {child.id}]"
+        short = with_handle(text, size, transcript.request.title, child.id)
+        hits = tuple(transcript.suspicion.unanswered())
         return e.Returned(
             child.id,
             state,

@@ -31,6 +31,7 @@ from errandry.hosting.queues import LEAD_SECONDS
 from errandry.hosting.rest import Rest
 from errandry.hosting.signin import hosted_app
 from errandry.ledger.postgres import Schema
+from errandry.loops import doze
 from errandry.running.audit import Audit
 from errandry.running.logfile import LogFile
 from errandry.running.logs import Logs
@@ -137,9 +138,7 @@ class _Shift:
             if busy != was_busy or time.monotonic() - said_at > _REPORT_SECONDS:
                 self._worker.send(_mood(rest))
                 was_busy, said_at = busy, time.monotonic()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_TICK_SECONDS):
-                    await self._leaving.wait()
+            await doze(self._leaving, _TICK_SECONDS)
 
     async def _wind_down(self, host: Host, rest: Rest) -> None:
         ways = [asyncio.create_task(rest.give_way()), asyncio.create_task(self._hurrying.wait())]

@@ -12,7 +12,7 @@ from errandry.core.errors import ErrandryError
 from errandry.ledger.database import StorageError
 from errandry.ledger.index_file import Damaged, IndexFile, Reached
 from errandry.ledger.ledger import Ledger
-from errandry.loops import keep_going
+from errandry.loops import doze, keep_going
 
 QUIET_SECONDS = 3
 BATCH_SECONDS = 0.004
@@ -80,9 +80,7 @@ class Follower(abc.ABC):
         while True:
             await self._changed.wait()
             self._changed.clear()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(QUIET_SECONDS):
-                    await self._hurried.wait()
+            await doze(self._hurried, QUIET_SECONDS)
             try:
                 await self._use_the_quiet()
             except ErrandryError as error:

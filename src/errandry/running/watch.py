@@ -14,6 +14,7 @@ from errandry.core.notices.notice import Queued, Topic, Words, notice_id
 from errandry.engine.zone import zone_of
 from errandry.home import Home
 from errandry.ledger.ledger import Ledger
+from errandry.loops import doze
 from errandry.running import machine
 from errandry.running.mark import Mark
 
@@ -71,9 +72,7 @@ class Watch:
             self._bell.clear()
             self._look(closely=rung or bool(self._stuck))
             await asyncio.sleep(_RETRY_SECONDS)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(0 if self._stuck else _NAP_SECONDS):
-                    await self._bell.wait()
+            await doze(self._bell, 0 if self._stuck else _NAP_SECONDS)
 
     def _look(self, closely: bool) -> None:
         free = machine.free_bytes(self._home)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from errandry.core import events as e
 from errandry.core.artifacts.artifact import Artifact, Ticked
-from errandry.core.labels import CLEAN
+from errandry.core.labels import joined
 from errandry.engine.artifacts.gallery import Gallery
 from errandry.ledger.ledger import Ledger, SideEvent
 
@@ -19,10 +19,8 @@ class TaskArtifacts:
     also: list[SideEvent]
 
     def find(self, words: str, limit: int) -> Sequence[Artifact]:
-        found, labels = self.gallery.find(words, limit), CLEAN
-        for artifact in found:
-            labels |= artifact.labels
-        self.events.append(e.Labelled(labels))
+        found = self.gallery.find(words, limit)
+        self.events.append(e.Labelled(joined(one.labels for one in found)))
         return found
 
     def get(self, artifact: str) -> Artifact:

@@ -11,6 +11,7 @@ import shutil
 import time
 from pathlib import Path
 
+from errandry import durable
 from errandry.core.artifacts.artifact import Artifact, Published, Verified, Version
 from errandry.core.artifacts.drafts import Kind
 from errandry.core.errors import NotFound
@@ -91,8 +92,10 @@ class Gallery:
                 if stale.stat().st_mtime < time.time() - _MOUNTED_SECONDS:
                     shutil.rmtree(stale)
             draft = made.with_name("ticking")
-            draft.mkdir(exist_ok=True)
-            inside(draft, latest.edition.file).write_bytes(self.with_ticks(artifact))
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            with durable.replacing(inside(draft, latest.edition.file)) as file:
+                file.write(self.with_ticks(artifact))
             open_to_cells(draft)
             draft.replace(folder)
         folder.touch()

@@ -28,7 +28,7 @@ from errandry.engine.catalog import Catalog
 from errandry.engine.folders import Folders
 from errandry.engine.workers import run_worker
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import keep_going
+from errandry.loops import doze, keep_going
 
 AT_ONCE = 3
 TAKEOVER_SECONDS = 900
@@ -198,9 +198,7 @@ class Sessions:
             if next_one and nap is not None and nap <= 0:
                 await self._close(next_one)
                 continue
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(nap):
-                    await self._changed.wait()
+            await doze(self._changed, nap)
 
     async def _close(self, session: Session) -> None:
         async with session.lock:

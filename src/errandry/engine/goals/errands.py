@@ -2,6 +2,7 @@
 
 from errandry.core.goals.events import Role
 from errandry.core.goals.goal import Goal
+from errandry.core.plurals import counted
 
 REVIEW = (
     "Review the goal above. If it has no plan, make one that keeps to its constraints, and record"
@@ -47,7 +48,7 @@ def title(role: Role, aim: str) -> str:
 
 
 def silence(goal: Goal) -> str:
-    days = f"{goal.silent_days} day{'s' * (goal.silent_days > 1)}"
+    days = counted(goal.silent_days, "day")
     return (
         f"No progress for {days} on your goal: {goal.aim.text}\nTell me what you have done, or use"
         f" `errandry goal progress {goal.id} TEXT`."

@@ -6,7 +6,7 @@ from typing import Literal
 from errandry.core.conversation import Note
 from errandry.core.errors import ToolError
 from errandry.core.goals.goal import Goal, served_goal
-from errandry.core.labels import CLEAN
+from errandry.core.labels import joined
 from errandry.core.notices.notice import ActedOn, Notice, Queued, Words, notice_id
 from errandry.core.routines import events as r
 from errandry.core.task import Task
@@ -45,10 +45,8 @@ class Suggesting:
 
     def brief(self) -> Brief:
         dismissed = [one for one in self.made("acted_on") if self.fate(one) == "dismissed"]
-        labels, lines = CLEAN, []
-        for notice in dismissed[:_RECALLED]:
-            labels |= notice.labels
-            lines.append("- " + notice.words.quote.partition("\n")[0])
+        labels = joined(one.labels for one in dismissed[:_RECALLED])
+        lines = ["- " + one.words.quote.partition("\n")[0] for one in dismissed[:_RECALLED]]
         said = "The owner has dismissed these suggestions. Make none like them:"
         notes = (Note(said, "\n".join(lines), "earlier suggestions"),) if lines else ()
         return Brief(notes, labels, self._lookouts.tools(), only=True)

@@ -7,7 +7,7 @@ import msgspec
 from errandry.core import events as e
 from errandry.core.context.cutting import cut
 from errandry.core.conversation import Answer, Call, Turn
-from errandry.core.excerpt import excerpt
+from errandry.core.excerpt import with_handle
 from errandry.core.hook import (
     Hook,
     HookEvent,
@@ -88,10 +88,7 @@ class Hooking:
                 text, by = outcome.text, hook
         if by:
             size = self._thinker.page_size(bool(self._ledger.task(task_id).parent))
-            if len(text) > size:
-                rest = f"\n[An excerpt of {len(text):,} characters. Handle for the rest: {op}]"
-                text = excerpt(text, size, transcript.errand[:2000]) + rest
-            self._tell(task_id, by, op, text)
+            self._tell(task_id, by, op, with_handle(text, size, transcript.errand, op) or text)
 
     async def _route(self, task_id: str, seen: int) -> bool:
         """A route is asked about the request, and again after each call that it has made.

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from errandry.core import memory as m
+from errandry.core.chat import MAIN
 from errandry.core.errors import ErrandryError
 from errandry.core.notices.notice import Queued, Words, notice_id
 from errandry.core.quoting import one_line
@@ -123,7 +124,7 @@ class Forgetting:
             key = notice_id("unerased", self._ledger.now() // 86400)
             with contextlib.suppress(StorageError):
                 self._ledger.arrange(
-                    Queued(key, "main", "trouble", body=Words(_UNFINISHED, str(error)))
+                    Queued(key, MAIN, "trouble", body=Words(_UNFINISHED, str(error)))
                 )
 
     def _unforgotten(self, memories: Sequence[str]) -> list[str]:
@@ -170,4 +171,4 @@ class Forgetting:
 def _notice(erasure: Erasure) -> Queued:
     text = f"Erased: the memory {', '.join(erasure.memories[:10])}. This was out of reach:"
     words = Words(text, "\n".join(erasure.left))
-    return Queued(notice_id("erased", erasure.memories), "main", "aside", body=words)
+    return Queued(notice_id("erased", erasure.memories), MAIN, "aside", body=words)

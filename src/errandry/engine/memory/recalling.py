@@ -84,8 +84,7 @@ class Recalling:
             facts.append(f"OUT OF DATE: {memory.superseded_by} replaced it on")
             facts[-1] += f" {self._day(memory.superseded_at)}"
         facts += ["from text by someone else"] * memory.labels.untrusted
-        text = memory.fact.text
-        text = excerpt(text, most, query[:2000]) if len(text) > most else text
+        text = excerpt(memory.fact.text, most, query[:2000])
         about = ", ".join(filter(None, facts))
         shown = f"- {one_line(text, 2 * most)}\n  ({about})"
         return Passage(shown, memory.brings, _REF + memory.id)

@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from errandry.core.chat import MAIN
 from errandry.core.errors import ErrandryError
 from errandry.core.notices.notice import Queued, Words, notice_id
 from errandry.core.task import OPEN, task_of
@@ -155,7 +156,7 @@ class Retention:
             key = notice_id("unpruned", self._ledger.now() // DAY)
             with contextlib.suppress(StorageError):
                 words = Words(_UNFINISHED, str(error))
-                self._ledger.arrange(Queued(key, "main", "trouble", body=words))
+                self._ledger.arrange(Queued(key, MAIN, "trouble", body=words))
 
 
 async def _batches(found: AsyncIterator[Old], size: int) -> AsyncIterator[list[Old]]:

@@ -116,14 +116,14 @@ class Checks:
                     work.function, call, job, plan, Reading
                 )
         finally:
-            outcome.labels |= self._labels_of(mounted)
+            outcome.labels |= self.folders.labels_of(mounted)
         return None
 
     async def _command(
         self, routine: Routine, command: str, mounted: Mounted, outcome: Outcome
     ) -> None:
         def known() -> Labels:
-            return routine.labels | self._labels_of(mounted)
+            return routine.labels | self.folders.labels_of(mounted)
 
         gate = CheckGate(self.judge, self.outbound, routine, known)
         try:
@@ -163,12 +163,6 @@ class Checks:
         tag, modified = (header(reply.headers, name) for name in ("etag", "last-modified"))
         tag, modified = (text * (len(text) <= _VALIDATOR_CHARS) for text in (tag, modified))
         outcome.look = Look(tag=tag, modified=modified, digest=digest)
-
-    def _labels_of(self, mounted: Mounted) -> Labels:
-        labels = mounted.labels
-        for key in mounted.reads:
-            labels |= self.ledger.standing.folders.get(key, CLEAN)
-        return labels
 
 
 async def _followed(gate: CheckGate, request: HttpRequest, last: Look) -> HttpResponse:

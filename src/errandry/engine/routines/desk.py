@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from errandry.core import events as e
 from errandry.core.errors import ToolError
 from errandry.core.goals.goal import served_goal
-from errandry.core.labels import CLEAN
+from errandry.core.labels import joined
 from errandry.core.operation import Operation
 from errandry.core.routines.routine import Routine, Terms
 from errandry.core.task import Task, task_of
@@ -51,10 +51,8 @@ class TaskRoutines:
     also: list[SideEvent]
 
     def all(self) -> Sequence[Routine]:
-        found, labels = self.ledger.routines.all("active", "paused"), CLEAN
-        for routine in found:
-            labels |= routine.labels
-        self.events.append(e.Labelled(labels))
+        found = self.ledger.routines.all("active", "paused")
+        self.events.append(e.Labelled(joined(one.labels for one in found)))
         return found
 
     def get(self, routine: str) -> Routine:
@@ -84,9 +82,8 @@ class TaskRoutines:
         goal = self.ledger.goals.find(served_goal(serves))
         if goal and goal.status != "active":
             raise ToolError(f"Goal {goal.id} is {goal.status}, so it starts nothing.")
-        labels = task.labels  # It lacks those of what this very call has seen.
-        for event in self.events:
-            labels |= event.labels if isinstance(event, e.Labelled) else CLEAN
+        # The task's labels still lack those of what this very call has seen.
+        labels = task.labels | joined(x.labels for x in self.events if isinstance(x, e.Labelled))
         made, events = self.routines.making(
             terms, task.chat, action.needs, task.id, serves, labels, task.limits
         )

@@ -14,7 +14,7 @@ from errandry.engine.pausing import is_paused, is_the_switch
 from errandry.engine.routines.making import MAX_ROUTINES
 from errandry.engine.routines.rounds import CLOCK_SLACK_SECONDS, Rounds
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import NEXT_HOST_RETRY, earliest, keep_going
+from errandry.loops import NEXT_HOST_RETRY, doze, earliest, keep_going
 
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
 _FIRST_RETRY, _LONGEST_RETRY = 10, 900
@@ -129,6 +129,4 @@ class Keeper:
                 self._next = min(self._next, self._ledger.routines.next_due(now) or math.inf)
             except ErrandryError as error:
                 log.error("%s", error)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(self._next - now):
-                    await self._rearm.wait()
+            await doze(self._rearm, self._next - now)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from errandry.core import events as e
 from errandry.core.errors import ToolError
-from errandry.core.labels import CLEAN
+from errandry.core.labels import joined
 from errandry.core.notices.notice import Queued, Words
 from errandry.core.skills.bundle import Bundle
 from errandry.core.skills.fit import ranked
@@ -56,8 +56,6 @@ class TaskSkills:
         self.also += [*events, told]
 
     def _take_on(self, skills: Sequence[Skill]) -> None:
-        labels = CLEAN
-        for skill in skills:
-            labels |= skill.labels
+        labels = joined(skill.labels for skill in skills)
         if not self.task.labels.covers(labels):
             self.events.append(e.Labelled(labels))

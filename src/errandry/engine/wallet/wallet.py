@@ -18,7 +18,7 @@ from errandry.engine.wallet.cards import VirtualCards
 from errandry.engine.wallet.issuer import Access
 from errandry.engine.wallet.sources import Sources
 from errandry.ledger.ledger import Ledger, SideEvent
-from errandry.loops import NEXT_HOST_RETRY, keep_going
+from errandry.loops import NEXT_HOST_RETRY, doze, keep_going
 from errandry.vault.client import Vault
 
 _LONGEST_NAP = 20  # The clock jumps when the machine has slept.
@@ -123,9 +123,7 @@ class Wallet:
                 self._failed = True
                 _log("Virtual cards cannot be closed for now", error)
             self.busy = False
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(nap):
-                    await changed.wait()
+            await doze(changed, nap)
 
 
 def _log(what: str, error: Exception) -> None:
