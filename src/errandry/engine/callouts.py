@@ -25,7 +25,7 @@ from errandry.engine.zone import zone_of
 from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
 
-MAX_MARK_CHARS, MAX_MARKS = 2 << 20, 10_000
+_MAX_MARK_CHARS, _MAX_MARKS = 2 << 20, 10_000
 _IDENTIFY_SECONDS = 10
 _STORAGE_SECONDS = 20
 
@@ -160,7 +160,7 @@ class Callouts:
     async def _mark(self, op: str, name: str, text: str) -> None:
         task_id = task_of(op)
         count = len(self._ledger.transcript(task_id).marks.get(op, ()))
-        if len(name) > 200 or len(text) > MAX_MARK_CHARS or count >= MAX_MARKS:
+        if len(name) > 200 or len(text) > _MAX_MARK_CHARS or count >= _MAX_MARKS:
             raise ErrandryError("The change is too large to keep track of.")
         # It may be the only proof that a mail went out, so a full disk is waited for a while.
         for _ in range(_STORAGE_SECONDS * 4):

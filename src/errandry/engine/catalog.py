@@ -35,7 +35,7 @@ from errandry.engine.choice import accounts_for
 from errandry.engine.extensions.arguments import fitted
 from errandry.engine.schemas import as_list, lists_of, schema_of
 
-MAX_ARGUMENT_CHARS = 2_000_000
+_MAX_ARGUMENT_CHARS = 2_000_000
 _A_PROGRAMS = "program:"
 
 
@@ -181,7 +181,7 @@ class Catalog:
 
     def propose(self, op: str, name: str, arguments: str) -> list[e.TaskEvent]:
         """The record of the model's call. One that cannot be understood fails at once."""
-        kept = arguments[:MAX_ARGUMENT_CHARS]
+        kept = arguments[:_MAX_ARGUMENT_CHARS]
         if name not in self.tools or self.tools[name].unlisted:
             # The made-up name is the model's text, so it goes in the body.
             return [proposed(op, "", kept, Action(name[:100]), twin=digest(name, kept))]
@@ -225,8 +225,8 @@ class Catalog:
         """A call in its one spelling, bound to its account. Raises InvalidInput."""
         tool = self.tools[name]
         try:
-            if len(arguments) > MAX_ARGUMENT_CHARS:
-                raise ValueError(f"they are longer than {MAX_ARGUMENT_CHARS:,} characters")
+            if len(arguments) > _MAX_ARGUMENT_CHARS:
+                raise ValueError(f"they are longer than {_MAX_ARGUMENT_CHARS:,} characters")
             given = msgspec.json.decode(arguments.strip() or "{}", type=dict[str, Any])
             args = self._typed(tool, given, edited)
         except (ValueError, RecursionError) as error:

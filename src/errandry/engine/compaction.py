@@ -23,7 +23,7 @@ from errandry.inference.providers import Route
 from errandry.inference.thinker import Thinker
 from errandry.ledger.ledger import Ledger
 
-TRIES = 4
+_TRIES = 4
 _REST_SECONDS = 900
 _RULES = """\
 You write the working notes of a personal agent, which must go on with an errand from these notes \
@@ -57,7 +57,7 @@ class Compaction:
                 return
             self._resting[to] = self._ledger.now() + _REST_SECONDS
         # A list keeps so little that a model is worth waiting for, if the next step needs one too.
-        if not attempt.put_off(TRIES if routes[0].url else 1):
+        if not attempt.put_off(_TRIES if routes[0].url else 1):
             self._list(task_id, backlog, backlog.parts)
 
     def _writers(self, routes: Sequence[Route]) -> list[Route]:

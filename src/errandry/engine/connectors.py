@@ -29,7 +29,7 @@ from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
 from errandry.vault.client import Vault
 
-CELLS_AT_ONCE = 4  # for one account; servers allow some 10 to 15 connections, for all devices
+_CELLS_AT_ONCE = 4  # for one account; servers allow some 10 to 15 connections, for all devices
 _CHECK_SECONDS = 120
 
 T = TypeVar("T")
@@ -109,7 +109,7 @@ class Connectors:
         """Run a function in a cell that reaches the order's account, and has only its secret."""
         account = order.account
         assert account is not None
-        async with self._places.setdefault(account.key, asyncio.Semaphore(CELLS_AT_ONCE)):
+        async with self._places.setdefault(account.key, asyncio.Semaphore(_CELLS_AT_ONCE)):
             if why := self._standing.lapsed.get(account.key):
                 raise SignInNeeded(account, why)
             now = self._standing.accounts.get(account.key)

@@ -22,7 +22,7 @@ from errandry.engine.weighing import weigh
 from errandry.ledger.ledger import Ledger
 from errandry.loops import keep_going
 
-FRESH_SECONDS, WATCH_SECONDS = 600, 1
+_FRESH_SECONDS, _WATCH_SECONDS = 600, 1
 _REST_FOR_EACH_SECOND = 4
 _LISTED = 20
 _STOPPED = b"\n[Killed: this home has used up its room on the disk.]"
@@ -106,14 +106,14 @@ class Disk:
         await self._measure()
 
     def _is_old(self) -> bool:
-        return not 0 <= self._ledger.now() - self.sum.at < FRESH_SECONDS
+        return not 0 <= self._ledger.now() - self.sum.at < _FRESH_SECONDS
 
     async def _watch(self) -> None:
         clock = asyncio.get_running_loop().time
         while await self._stale.wait():
             began = clock()
             await self._measure()
-            await asyncio.sleep(max(WATCH_SECONDS, _REST_FOR_EACH_SECOND * (clock() - began)))
+            await asyncio.sleep(max(_WATCH_SECONDS, _REST_FOR_EACH_SECOND * (clock() - began)))
 
     async def _measure(self) -> None:
         async with self._turn:

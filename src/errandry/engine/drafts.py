@@ -12,7 +12,7 @@ from errandry.core.tool import Action, Editable
 from errandry.core.transcript import names
 from errandry.engine.catalog import StoredCall
 
-MAX_PART_CHARS = 200_000
+_MAX_PART_CHARS = 200_000
 
 _ENTRY = re.compile(r'(?>"[^"]*+"|[^,;\n])++')
 _BREAK = re.compile(r"\r\n?")
@@ -36,7 +36,7 @@ def draft_of(call: StoredCall, shown: Action) -> tuple[e.DraftPart, ...]:
             text = ", ".join(value)
         else:
             text = "" if value == field.blank else value
-        if len(text) <= MAX_PART_CHARS:
+        if len(text) <= _MAX_PART_CHARS:
             long = field.long or "\n" in text or "\r" in text
             parts.append(e.DraftPart(field.name, field.label, text, long))
     return tuple(parts)

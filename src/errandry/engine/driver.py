@@ -14,8 +14,8 @@ from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger, SideEvent
 from errandry.loops import doze, earliest, keep_going
 
-AT_ONCE = 4 * MODEL_CALLS_AT_ONCE  # Slow model calls never take every place.
-LEASE_SECONDS = 60
+_AT_ONCE = 4 * MODEL_CALLS_AT_ONCE  # Slow model calls never take every place.
+_LEASE_SECONDS = 60
 _MAX_CRASHES, _FIRST_RETRY, _LONGEST_RETRY = 3, 2, 300
 _LONGEST_NAP = 20  # Leases need renewing, and the clock jumps when the machine has slept.
 
@@ -122,7 +122,7 @@ class Driver:
                 self.wake(task_id)
 
     def _fill(self) -> None:
-        while self._open and len(self._driving) < AT_ONCE:
+        while self._open and len(self._driving) < _AT_ONCE:
             ready = (one for one in self._queue if one not in self._driving and self._may_step(one))
             if (task_id := next(ready, None)) is None:
                 return
@@ -138,7 +138,7 @@ class Driver:
                 await self._advance_fully(task_id)
                 self._pauses.pop(task_id, None)
             else:
-                self._later(task_id, LEASE_SECONDS / 4)
+                self._later(task_id, _LEASE_SECONDS / 4)
         except Exception as error:
             log.error("Task %s cannot go on for now: %s", task_id, error)
             # The next try begins with a write, so that no model is paid for a reply that is lost.
@@ -185,7 +185,7 @@ class Driver:
     def _claim(self, task_id: str, renew: bool = False) -> bool:
         if task_id in self._leased and not renew:
             return True
-        held = self._ledger.store.claim(task_id, self._holder, self._ledger.now(), LEASE_SECONDS)
+        held = self._ledger.store.claim(task_id, self._holder, self._ledger.now(), _LEASE_SECONDS)
         (self._leased.add if held else self._leased.discard)(task_id)
         return held
 

@@ -30,8 +30,8 @@ from errandry.engine.skills.unpacking import Unpacked
 from errandry.ledger.ledger import Ledger
 
 NAME = re.compile(r"\w[\w.-]{0,63}")
-NAMED = "named/"
-MAX_MOUNTS = 16
+_NAMED = "named/"
+_MAX_MOUNTS = 16
 _NAMES_TRIED = 1000
 
 
@@ -39,7 +39,9 @@ def named_folders(standing: Standing) -> dict[str, Labels]:
     """A folder's name is a task's writing too, so it has the folder's labels."""
     folders = standing.folders.items()
     return {
-        f"/folders/{key[len(NAMED) :]}": labels for key, labels in folders if key.startswith(NAMED)
+        f"/folders/{key[len(_NAMED) :]}": labels
+        for key, labels in folders
+        if key.startswith(_NAMED)
     }
 
 
@@ -147,8 +149,8 @@ class Folders:
                 self._add_artifact(got, name)
             elif kind == "skills":
                 self._add_skill(got, name)
-            elif writable or f"{NAMED}{name}" in self._ledger.standing.folders:
-                got.add(Mount(own(self._root / kind / name), path, writable), f"{NAMED}{name}")
+            elif writable or f"{_NAMED}{name}" in self._ledger.standing.folders:
+                got.add(Mount(own(self._root / kind / name), path, writable), f"{_NAMED}{name}")
         if isinstance(work, InCell) and work.layers:
             got.add(Mount(own(self._root / "undo" / op.original), "/undo", writable))
         got.labels = self.labels_of(got)
@@ -186,8 +188,8 @@ class Folders:
                 self._add_artifact(got, name)
             elif kind == "skills":
                 self._add_skill(got, name)
-            elif f"{NAMED}{name}" in standing.folders:
-                got.add(Mount(self._root / kind / name, f"/{kind}/{name}"), f"{NAMED}{name}")
+            elif f"{_NAMED}{name}" in standing.folders:
+                got.add(Mount(self._root / kind / name, f"/{kind}/{name}"), f"{_NAMED}{name}")
         return got
 
     def occupy(self, task_id: str, op: str, mounted: Mounted) -> None:
@@ -278,8 +280,8 @@ class Folders:
 
 def _named(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
     wanted = sorted(set(paths))
-    if len(wanted) > MAX_MOUNTS:
-        raise ToolError(f"One call can use at most {MAX_MOUNTS} folders.")
+    if len(wanted) > _MAX_MOUNTS:
+        raise ToolError(f"One call can use at most {_MAX_MOUNTS} folders.")
     for path in wanted:
         kind, _, name = path.removeprefix("/").partition("/")
         if kind not in ON_REQUEST or not NAME.fullmatch(name):

@@ -17,9 +17,9 @@ from errandry.engine.receipts import made_in, receipts_of
 from errandry.engine.routines import telling
 from errandry.ledger.ledger import Ledger, SideEvent
 
-GRACE_SECONDS = 60  # for an owner at the terminal to answer there
-WALKED_AWAY_SECONDS = 300
-AWAITED_SECONDS = 900
+_GRACE_SECONDS = 60  # for an owner at the terminal to answer there
+_WALKED_AWAY_SECONDS = 300
+_AWAITED_SECONDS = 900
 _MAY_CLOSE = (
     e.Approved, e.Declined, e.Failed, e.LookedUp, e.OwnerSaid, e.Woke, e.Resumed, e.StopRequested,
     e.Ended, e.Edited,
@@ -87,7 +87,7 @@ class Herald:
         now, card = self._ledger.now(), need.card
         at_terminal = not (task.channel or task.routine or need.again)
         expires_at = card.expires_at if card else None
-        grace = min(GRACE_SECONDS, (expires_at - now) / 4) if expires_at else GRACE_SECONDS
+        grace = min(_GRACE_SECONDS, (expires_at - now) / 4) if expires_at else _GRACE_SECONDS
         handling = Handling(
             need.key,
             card.card if card else "",
@@ -121,7 +121,7 @@ class Herald:
 
     def _ending(self, task: Task, transcript: Transcript, reached: bool) -> list[SideEvent]:
         stopped, failed = task.state is State.CANCELLED, task.state is State.FAILED
-        away = reached or self._ledger.now() - task.opened_at > WALKED_AWAY_SECONDS
+        away = reached or self._ledger.now() - task.opened_at > _WALKED_AWAY_SECONDS
         if not task.channel and (stopped or not away):
             return []
         said = "was stopped." if stopped else "is done."
@@ -137,7 +137,7 @@ class Herald:
         return [Queued(key, task.chat, topic, task.id, "", task.labels, words, handling)]
 
     def _awaited(self, task: Task) -> bool:
-        return bool(task.channel) and self._ledger.now() - task.opened_at < AWAITED_SECONDS
+        return bool(task.channel) and self._ledger.now() - task.opened_at < _AWAITED_SECONDS
 
     def _name(self, task: Task, transcript: Transcript) -> str:
         routine = self._ledger.routines.find(task.routine) if task.routine else None

@@ -20,7 +20,7 @@ from errandry.engine.gate import MAX_REDIRECTS, redirect_target
 from errandry.engine.logins import Login, SignInNeeded
 
 MAX_REPLY_BYTES = 64 << 20
-MAX_TUNNELS = 8
+_MAX_TUNNELS = 8
 _SHORTEST_TELLING_SECRET = 6  # Masking "mail" in every message would give it away.
 _READS, _WRITES = ("GET", "OPTIONS", "PROPFIND", "REPORT"), ("PUT", "DELETE")
 _NOT_THE_CELLS = HOP_HEADERS | {"host", "authorization", "content-length"}
@@ -118,8 +118,8 @@ class HostLink:
             raise ToolError(f"{self._account.key} was connected without an {kind.upper()} server.")
         if kind == "smtp" and not self._rights.smtp:
             raise ToolError("Only a send that has been permitted may reach the SMTP server.")
-        if sum(not relay.done() for relay in self._tunnels) >= MAX_TUNNELS:
-            raise ErrandryError(f"One call may hold {MAX_TUNNELS} connections.")
+        if sum(not relay.done() for relay in self._tunnels) >= _MAX_TUNNELS:
+            raise ErrandryError(f"One call may hold {_MAX_TUNNELS} connections.")
         tunnel = Tunnel(server)
         try:
             async with asyncio.timeout(self._seconds):

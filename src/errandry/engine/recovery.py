@@ -22,7 +22,7 @@ from errandry.engine.catalog import Catalog
 from errandry.engine.folders import Folders
 from errandry.ledger.ledger import Ledger
 
-MAX_STARTS = 3
+_MAX_STARTS = 3
 _NOT_TRACED = (
     "It had begun when the backup was made, and the old home may have finished it. No sign of"
     " that was found, which proves nothing."
@@ -56,7 +56,7 @@ class Recovery:
             events := setbacks.after_failure(self._ledger, op, ErrandryError(why), why)
         ):
             self._ledger.record(task.id, *events)
-        elif (reads or self._publishes(op)) and op.starts < MAX_STARTS:
+        elif (reads or self._publishes(op)) and op.starts < _MAX_STARTS:
             harmless = "It only reads" if reads else "Nothing was published"
             again = e.LookedUp(op.id, repeat=True, body=f"{harmless}, so it is done again.")
             self._ledger.record(task.id, e.Lost(op.id, why), again)
@@ -76,7 +76,7 @@ class Recovery:
             return
         finding = Finding("unsure", "There is no way to look it up.")
         patient = self._in_account(op) and op.by != "owner"
-        spent = setbacks.out_of_tries(op) if patient else op.starts >= MAX_STARTS
+        spent = setbacks.out_of_tries(op) if patient else op.starts >= _MAX_STARTS
         if op.by == "owner":
             finding = Finding("repeat", "An undo can safely be done again.")
         elif patient and not op.marked:

@@ -21,9 +21,9 @@ from errandry.engine.folders import Folders
 from errandry.engine.pausing import is_paused
 from errandry.ledger.ledger import Ledger
 
-MAX_CALLS, MAX_WAITING, MAX_REFUSALS = 1000, 25, 20
-MAX_ARGUMENT_BYTES = 16 << 20
-MAX_FILE_BYTES, MAX_HANDED_BYTES = 32 << 20, 256 << 20
+_MAX_CALLS, _MAX_WAITING, _MAX_REFUSALS = 1000, 25, 20
+_MAX_ARGUMENT_BYTES = 16 << 20
+_MAX_FILE_BYTES, _MAX_HANDED_BYTES = 32 << 20, 256 << 20
 _DONE, _FAILED, _WAITS = 0, 1, 3
 _NOT_YET = (
     "Not done yet: it waits for the owner or for its server. Errandry carries it out by itself when"
@@ -80,13 +80,13 @@ class Script:
         self._calls += 1
         self._argued += len(msgspec.json.encode(arguments))
         if (
-            self._calls > MAX_CALLS
-            or self._refusals >= MAX_REFUSALS
-            or self._argued > MAX_ARGUMENT_BYTES
+            self._calls > _MAX_CALLS
+            or self._refusals >= _MAX_REFUSALS
+            or self._argued > _MAX_ARGUMENT_BYTES
         ):
             raise InvalidInput(
-                f"One command may make {MAX_CALLS:,} calls, of which {MAX_REFUSALS} may be refused,"
-                f" with {MAX_ARGUMENT_BYTES >> 20} MB of arguments in all."
+                f"One command may make {_MAX_CALLS:,} calls, of which {_MAX_REFUSALS} may be"
+                f" refused, with {_MAX_ARGUMENT_BYTES >> 20} MB of arguments in all."
             )
         if tool.work.attaches:
             paths = msgspec.convert(arguments.get(tool.work.attaches, []), list[str])
@@ -100,8 +100,8 @@ class Script:
         for op in waiting:
             if op.lasting and stored.proposals[op.id].twin == twin:
                 return op.id
-        if len(waiting) >= MAX_WAITING:
-            raise InvalidInput(f"{MAX_WAITING} calls are waiting already.")
+        if len(waiting) >= _MAX_WAITING:
+            raise InvalidInput(f"{_MAX_WAITING} calls are waiting already.")
         self._ledger.record(task.id, event := call.proposal(task.next_op(), "script", self._parent))
         return event.op
 
@@ -111,8 +111,8 @@ class Script:
         self._handed += facts.st_size
         if not stat.S_ISREG(facts.st_mode) or name in ("", "..") or "\0" in name:
             raise InvalidInput(f"{path!r} is not a file.")
-        if facts.st_size > MAX_FILE_BYTES or self._handed > MAX_HANDED_BYTES:
-            limits = f"{MAX_FILE_BYTES >> 20} MB, and all of them {MAX_HANDED_BYTES >> 20} MB"
+        if facts.st_size > _MAX_FILE_BYTES or self._handed > _MAX_HANDED_BYTES:
+            limits = f"{_MAX_FILE_BYTES >> 20} MB, and all of them {_MAX_HANDED_BYTES >> 20} MB"
             raise InvalidInput(f"A file that a command hands over may have {limits}.")
         try:
             data = os.pread(fd, facts.st_size, 0)

@@ -8,14 +8,14 @@ from errandry.engine.logins import SignInNeeded
 from errandry.ledger.ledger import Ledger
 
 # The model can work around a source that is down. A permitted change is worth three hours' wait.
-READ_RETRIES, CHANGE_RETRIES = 4, 24
-UNDO_TRIES = 3  # at once, since the owner is waiting
+_READ_RETRIES, _CHANGE_RETRIES = 4, 24
+_UNDO_TRIES = 3  # at once, since the owner is waiting
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 900
 
 
 def out_of_tries(op: Operation) -> bool:
     permitted_change = op.lasting and op.phase is not Phase.PROPOSED
-    return op.setbacks >= (CHANGE_RETRIES if permitted_change else READ_RETRIES)
+    return op.setbacks >= (_CHANGE_RETRIES if permitted_change else _READ_RETRIES)
 
 
 def deferral(ledger: Ledger, op: Operation, error: BaseException, why: str) -> e.Deferred | None:
@@ -39,7 +39,7 @@ def after_failure(
     if isinstance(error, ToolError):
         return []
     if op.by == "owner" and op.marked:
-        if op.starts < UNDO_TRIES:
+        if op.starts < _UNDO_TRIES:
             return [e.Lost(op.id, why)]
         advice = "Part of it may have been taken back. Undo it again to finish."
         return [e.Failed(op.id, body=e.Report(f"{advice} {why}"))]

@@ -26,7 +26,7 @@ from errandry.engine.stopping import withdrawn
 from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
 
-MAX_AT_ONCE, MAX_IN_ALL = 8, 100
+_MAX_AT_ONCE, _MAX_IN_ALL = 8, 100
 _SHARES, _ENDING_SECONDS = 4, 120
 _ROLE = (
     "This is a subtask. Do just what its brief says, and reply with all that was found or done, and"
@@ -38,8 +38,10 @@ _OpenState = Literal["running", "waiting", "needs_approval", "blocked"]
 
 def delegated(task: Task, brief: str, only: Sequence[str]) -> e.Delegated:
     """A new subtask gets a quarter of the budget that is neither spent nor lent out."""
-    if len(task.subtasks) >= MAX_AT_ONCE or task.subtask_count >= MAX_IN_ALL:
-        raise ToolError(f"A task can have {MAX_AT_ONCE} subtasks at once, and {MAX_IN_ALL} in all.")
+    if len(task.subtasks) >= _MAX_AT_ONCE or task.subtask_count >= _MAX_IN_ALL:
+        raise ToolError(
+            f"A task can have {_MAX_AT_ONCE} subtasks at once, and {_MAX_IN_ALL} in all."
+        )
     lent = [one.terms.budget for one in task.subtasks.values()]
     steps = task.budget.steps - task.steps - sum(one.steps for one in lent)
     spend = task.budget.spend - (task.cost or 0) - sum(one.spend for one in lent)

@@ -19,7 +19,7 @@ from errandry.engine.artifacts.intake import take_in
 from errandry.engine.workers import run_worker
 from errandry.kits.shelf import Fitting, Shelf
 
-MAX_SECONDS = 180
+_MAX_SECONDS = 180
 _MOST_TESTS, _DETAIL_CHARS = 10, 2000
 
 
@@ -37,7 +37,7 @@ class Checking:
 
         async def work(kits: Fitting) -> d.Findings:
             emptied(self._sandbox, seen)
-            return await run_worker(self._sandbox, order, plan, d.Findings, MAX_SECONDS, kits=kits)
+            return await run_worker(self._sandbox, order, plan, d.Findings, _MAX_SECONDS, kits=kits)
 
         try:
             found = (await self._shelf.run(work)).tests[:_MOST_TESTS]

@@ -36,7 +36,7 @@ from errandry.engine.zone import zone_of
 from errandry.kits.shelf import Fitting, Shelf
 from errandry.ledger.ledger import Ledger
 
-MAX_MADE_BY_A_TASK = 100
+_MAX_MADE_BY_A_TASK = 100
 _RECEIPTS_KEPT = 100
 
 
@@ -59,8 +59,8 @@ class Publisher:
     async def publish(self, op: Operation, call: StoredCall, plan: Plan, job: Job) -> Release:
         wanted = getattr(call.args, "artifact", "").strip()
         key = self._gallery.get(wanted).id if wanted else id_from(job.key)
-        if not wanted and len(self._ledger.task(task_of(op.id)).made) >= MAX_MADE_BY_A_TASK:
-            raise ToolError(f"One task can make {MAX_MADE_BY_A_TASK} artifacts at most.")
+        if not wanted and len(self._ledger.task(task_of(op.id)).made) >= _MAX_MADE_BY_A_TASK:
+            raise ToolError(f"One task can make {_MAX_MADE_BY_A_TASK} artifacts at most.")
         # Each version builds on the one before, so two are never made at once.
         async with self._turns.setdefault(key, asyncio.Lock()):
             before = self._gallery.get(key) if wanted else None

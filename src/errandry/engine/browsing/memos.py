@@ -19,7 +19,7 @@ from errandry.engine.browsing.logins import Logins
 from errandry.ledger.ledger import Ledger
 from errandry.vault.client import Vault
 
-KEPT_SECONDS = 7 * 86400
+_KEPT_SECONDS = 7 * 86400
 _NAME = "browser "
 _RECENT_TURNS = 5
 
@@ -80,7 +80,7 @@ class Memos:
 
     async def sweep(self) -> None:
         """A pruned task's goes at once, and any other ended one's when it is old."""
-        old = set(self.vault.untouched(_NAME, KEPT_SECONDS))
+        old = set(self.vault.untouched(_NAME, _KEPT_SECONDS))
         for name in self.vault.untouched(_NAME, -math.inf):
             key = name.removeprefix(_NAME)
             task = self.ledger.task(key) if self.ledger.store.count(id=key) else None

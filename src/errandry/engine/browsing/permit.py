@@ -10,7 +10,7 @@ from errandry.core.errors import ErrandryError
 from errandry.egress.client import Incoming, Interrupted
 from errandry.egress.dial import NotSent
 
-MAX_PER_PERMIT = 30
+_MAX_PER_PERMIT = 30
 
 
 @dataclass(eq=False)
@@ -63,7 +63,7 @@ class Permit:
     sent: list[Parked] = field(default_factory=list)
 
     def covers(self, one: Parked) -> bool:
-        return one.weight <= self.weight and len(self.sent) < MAX_PER_PERMIT and self.fits(one)
+        return one.weight <= self.weight and len(self.sent) < _MAX_PER_PERMIT and self.fits(one)
 
     def unanswered(self) -> list[Parked]:
         return [one for one in self.sent if not (one.aside or one.outcome.done())]

@@ -20,7 +20,7 @@ from errandry.engine.browsing.cell import Browser
 from errandry.engine.browsing.memos import Memo, Memos
 from errandry.engine.browsing.valve import Valve
 
-MAX_STEPS, MAX_TYPED = 200, 200
+_MAX_STEPS, _MAX_TYPED = 200, 200
 GATHER_SECONDS = 0.15  # for the other requests of one press to come in
 LOOKING = ("open", "back", "read", "find", "look", "wait", "scroll", "tab", "close_tab")
 NO_PAGE = "No page is open in the browser. Use browser_open."
@@ -120,7 +120,7 @@ class Session:
         if step.verb == "type" or (filling and filling.file):
             text = filling.file.name if filling and filling.file else step.text
             typed = (*(one for one in self.memo.typed if one != text), text)
-            self._change(replace(self.memo, typed=typed[-MAX_TYPED:]))
+            self._change(replace(self.memo, typed=typed[-_MAX_TYPED:]))
         page, news = (self._document, self.url), self._news * (step.verb != "open")
         with self.pressing(step, control):
             await self.browser.act(step, filling)
@@ -234,7 +234,7 @@ class Session:
             return
         place, flag = control.place if control else None, step.flag and step.verb != "type"
         again = replace(step, ref="", place=place, flag=flag)
-        self._change(replace(self.memo, steps=(*self.memo.steps, again)[-MAX_STEPS:]))
+        self._change(replace(self.memo, steps=(*self.memo.steps, again)[-_MAX_STEPS:]))
 
     async def _seen(self, sight: Sight) -> Sight:
         confided = {secret for _, secret in sight.confided}

@@ -30,8 +30,8 @@ from errandry.engine.workers import run_worker
 from errandry.ledger.ledger import Ledger, SideEvent
 from errandry.loops import doze, keep_going
 
-AT_ONCE = 3
-TAKEOVER_SECONDS = 900
+_AT_ONCE = 3
+_TAKEOVER_SECONDS = 900
 _READ_SECONDS, _THINKING_SECONDS = 60, 30
 _TAKEN = "The owner has taken the browser over. Wait until they hand it back."
 
@@ -124,7 +124,7 @@ class Sessions:
         if task_id in self.open:
             return self.open[task_id]
         async with self._admitting:
-            while task_id not in self.open and len(self.open) >= AT_ONCE:
+            while task_id not in self.open and len(self.open) >= _AT_ONCE:
                 if spare := min(
                     filter(self._can_go, self._idle()), key=_worth_keeping, default=None
                 ):
@@ -187,7 +187,7 @@ class Sessions:
     def _closes_at(self, session: Session) -> float:
         patience = self._ledger.standing.settings.browser_seconds
         if session.taken:
-            return session.used_at + max(patience, TAKEOVER_SECONDS)
+            return session.used_at + max(patience, _TAKEOVER_SECONDS)
         return 0 if self._ledger.task(session.task_id).ending else session.used_at + patience
 
     async def _close_unused(self) -> None:

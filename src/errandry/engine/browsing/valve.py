@@ -17,7 +17,7 @@ from errandry.egress.dial import NotSent, Refused
 from errandry.engine.browsing.permit import Parked, Permit
 from errandry.engine.browsing.traffic import Traffic
 
-MAX_PARKED = 30
+_MAX_PARKED = 30
 _NO = "Not sent: it has not been permitted."
 
 
@@ -102,7 +102,7 @@ class Valve:
 
     async def _wait(self, one: Parked) -> bool:
         self._traffic.check(one.write.request)
-        if one.weight is Weight.UNWANTED or len(self.parked) >= MAX_PARKED:
+        if one.weight is Weight.UNWANTED or len(self.parked) >= _MAX_PARKED:
             return False
         self.parked.append(one)
         if self.hands == "nobody":

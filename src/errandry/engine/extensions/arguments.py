@@ -11,7 +11,7 @@ import msgspec
 
 from errandry.core.tool import Given
 
-MAX_DEPTH = 32
+_MAX_DEPTH = 32
 _PARSED: dict[str, Any] = {
     "integer": int,
     "number": int | float,
@@ -55,11 +55,11 @@ def fitted(given: dict[str, Any], schema: str) -> Given:
 
 def _check_depth(arguments: dict[str, object]) -> None:
     level: list[object] = [arguments]
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(_MAX_DEPTH + 1):
         holders = (one.values() if isinstance(one, dict) else one for one in level)
         level = [x for held in holders if isinstance(held, list | ValuesView) for x in held]
     if level:
-        raise ValueError(f"they are nested more than {MAX_DEPTH} deep")
+        raise ValueError(f"they are nested more than {_MAX_DEPTH} deep")
 
 
 def _as(value: object, kind: str) -> object:

@@ -24,7 +24,7 @@ from errandry.engine.extensions.starting import Starter, WillNotStart
 from errandry.ledger.ledger import Ledger, SideEvent
 from errandry.sentinel.decide import Case
 
-MAX_STRIKES = 3
+_MAX_STRIKES = 3
 
 
 class Calls:
@@ -131,7 +131,7 @@ class Calls:
         task = self._ledger.task(task_id)
         now = now.struck(task.root, self._ledger.now(), may_pass)
         hopeless = starting and not may_pass  # Neither the call nor the network can be the cause.
-        if now.strikes < MAX_STRIKES and not hopeless:
+        if now.strikes < _MAX_STRIKES and not hopeless:
             self._book.jot(now)
             return ""
         self._ledger.arrange(*keeping.breaking(self._ledger, now, why, task.labels))

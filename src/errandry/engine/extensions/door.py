@@ -8,7 +8,7 @@ from errandry.engine.desk import TaskDesk
 from errandry.engine.extensions.declaring import DOOR, Opening, offered
 from errandry.screens.orders import hidden_orders
 
-MAX_LOADED, MAX_LOADED_CHARS = 8, 10_000
+_MAX_LOADED, _MAX_LOADED_CHARS = 8, 10_000
 
 
 def open_door(args: Opening, desk: TaskDesk) -> Result:
@@ -19,8 +19,8 @@ def open_door(args: Opening, desk: TaskDesk) -> Result:
         by_name, by_words = _stems(tools[name].name), _stems(tools[name].description)
         return 100 * (name in args.query) + 2 * len(wanted & by_name) + len(wanted & by_words)
 
-    loaded, room = list[str](), min(MAX_LOADED_CHARS, desk.page_size)
-    for name in sorted(tools, key=fit, reverse=True)[:MAX_LOADED]:
+    loaded, room = list[str](), min(_MAX_LOADED_CHARS, desk.page_size)
+    for name in sorted(tools, key=fit, reverse=True)[:_MAX_LOADED]:
         room -= len(tools[name].description) + len(tools[name].schema)
         if loaded and room < 0:
             break

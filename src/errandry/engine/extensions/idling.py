@@ -7,7 +7,7 @@ from errandry.core.task import State
 from errandry.engine.extensions.session import Session
 from errandry.ledger.ledger import Ledger
 
-MAX_IDLE, IDLE_SECONDS = 4, 300
+_MAX_IDLE, _IDLE_SECONDS = 4, 300
 
 
 @dataclass
@@ -27,9 +27,9 @@ class IdleCells:
 
     def keep(self, task_id: str, name: str, session: Session) -> None:
         loop = asyncio.get_running_loop()
-        timer = loop.call_later(IDLE_SECONDS, self._drop, task_id, name)
+        timer = loop.call_later(_IDLE_SECONDS, self._drop, task_id, name)
         self._idle[task_id, name] = _Idle(session, timer.when(), timer)
-        if len(self._idle) > MAX_IDLE:
+        if len(self._idle) > _MAX_IDLE:
             self._drop(*next(iter(self._idle)))
 
     def take(self, task_id: str, name: str) -> Session | None:

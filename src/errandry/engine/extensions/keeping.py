@@ -12,7 +12,7 @@ from errandry.core.notices.notice import Queued, Words, notice_id
 from errandry.engine.extensions.declaring import names_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
-MAX_EXTENSIONS = 50
+_MAX_EXTENSIONS = 50
 
 
 def present(ledger: Ledger, name: str) -> Extension:
@@ -27,8 +27,8 @@ def adding(ledger: Ledger, event: Added) -> list[SideEvent]:
     """No grant passes from an extension to one that takes its place."""
     old, new = ledger.extensions.find(event.id), Extension.begin(0, event)
     if old is None or old.status == "removed":
-        if ledger.extensions.count(*PRESENT) >= MAX_EXTENSIONS:
-            raise Conflict(f"There are {MAX_EXTENSIONS} extensions already. Remove one.")
+        if ledger.extensions.count(*PRESENT) >= _MAX_EXTENSIONS:
+            raise Conflict(f"There are {_MAX_EXTENSIONS} extensions already. Remove one.")
     elif old.kind != new.kind:
         raise Conflict(f"The {old.title} has that name. Choose another.")
     return [event, *revoking(ledger, new)]

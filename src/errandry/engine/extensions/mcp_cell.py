@@ -25,7 +25,7 @@ from errandry.core.extensions.terms import MAX_TOOLS, Listed
 from errandry.engine.extensions import mcp_wording
 from errandry.engine.extensions.orders import Call, Listing, Outcome, Start
 
-MAX_PAGES = 100
+_MAX_PAGES = 100
 _LOG = Path("/tmp/.server-log")
 _NODE_OPTIONS = f"--require {Path(__file__).with_name('node_proxy.cjs')}"
 _NEVER_RAN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
@@ -71,7 +71,7 @@ class Connection:
 
     async def _tools(self) -> tuple[Listed, ...]:
         tools, cursor = dict[str, types.Tool](), None
-        for _ in range(MAX_PAGES):
+        for _ in range(_MAX_PAGES):
             page = await self._client.list_tools(cursor=cursor)
             tools |= {tool.name: tool for tool in page.tools if 0 < len(tool.name) <= 128}
             if len(tools) > MAX_TOOLS:
@@ -79,7 +79,7 @@ class Connection:
             if not (cursor := page.next_cursor):
                 self._schemas = {name: tool.input_schema for name, tool in tools.items()}
                 return tuple(mcp_wording.listed(tools[name]) for name in sorted(tools))
-        raise ToolError(f"Its list of tools has over {MAX_PAGES} pages.")
+        raise ToolError(f"Its list of tools has over {_MAX_PAGES} pages.")
 
     async def _call(self, tool: str, arguments: dict[str, object]) -> Outcome:
         try:

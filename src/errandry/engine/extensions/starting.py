@@ -29,7 +29,7 @@ from errandry.engine.folders import Folders
 from errandry.engine.runners import Runners
 from errandry.sentinel.decide import Case
 
-START_SECONDS, INSTALL_SECONDS, INSTALL_REQUESTS = 60, 600, 10_000
+_START_SECONDS, _INSTALL_SECONDS, _INSTALL_REQUESTS = 60, 600, 10_000
 _QUOTED_CHARS = 1500
 
 
@@ -68,11 +68,11 @@ class Starter:
         case, methods = _taskless(extension), extension.methods_of(None)
         gate = self.gate(Leave(case, bounds.hosts, methods, bounds.secrets, order.url))
         try:
-            listing = await session.ask("start", order, Listing, gate, START_SECONDS)
+            listing = await session.ask("start", order, Listing, gate, _START_SECONDS)
             for tool in listing.tools:
                 msgspec.json.decode(tool.schema, type=Shape)
         except TimeoutError:
-            why = f"It did not answer within {START_SECONDS} seconds. {gate.trouble}"
+            why = f"It did not answer within {_START_SECONDS} seconds. {gate.trouble}"
             raise WillNotStart(why.strip(), may_pass=True) from None
         except (ToolError, CellLost, msgspec.DecodeError) as error:
             session.close()
@@ -90,12 +90,12 @@ class Starter:
         plan = Plan((Mount(self._sandbox.own(draft), "/toolbox", writable=True),), proxy=True)
         env = [f"{name}={value}" for name, value in filled(server.env, {}).items()]
         command = shlex.join(["env", *env, *_launch(server).install])
-        gate = self.gate(Leave(_taskless(extension), [ANY_HOST], requests=INSTALL_REQUESTS))
+        gate = self.gate(Leave(_taskless(extension), [ANY_HOST], requests=_INSTALL_REQUESTS))
         ran = await self._runners.in_shell(
             command,
             plan,
             gate.admit,
-            timeout=lambda _: asyncio.timeout(INSTALL_SECONDS),
+            timeout=lambda _: asyncio.timeout(_INSTALL_SECONDS),
             surrogates=False,
         )
         await asyncio.to_thread(shutil.rmtree, draft if ran.code != 0 else place, True)

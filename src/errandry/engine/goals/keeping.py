@@ -27,9 +27,9 @@ from errandry.engine.routines.making import Routines, granting
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
-MAX_GOALS = 100
-MAX_OPEN_STEPS, MAX_STEPS_A_DAY = 10, 10
-CALENDAR_SECONDS = 3600
+_MAX_GOALS = 100
+MAX_OPEN_STEPS, _MAX_STEPS_A_DAY = 10, 10
+_CALENDAR_SECONDS = 3600
 _DAY = 86400
 _AT_ONCE_SECONDS = 2
 _ASKED_CHARS = 8000
@@ -63,8 +63,8 @@ class GoalKeeping:
         others = self._ledger.goals.all("active", "paused")
         if twin := next((one for one in others if one.aim == aim), None):
             raise Conflict(f"That goal is set already, as {twin.id}.")
-        if len(others) >= MAX_GOALS:
-            raise InvalidInput(f"There are {MAX_GOALS} goals. End some.")
+        if len(others) >= _MAX_GOALS:
+            raise InvalidInput(f"There are {_MAX_GOALS} goals. End some.")
         event = g.Set(new_id(), origin.chat, wish.silent_days, origin.labels, aim)
         goal = Goal.begin(self._ledger.now(), event)
 
@@ -131,8 +131,8 @@ class GoalKeeping:
             raise Conflict(
                 f"A goal can have {MAX_OPEN_STEPS} open steps. Leave the rest for later."
             )
-        if sum(step.made_at > now - _DAY for step in goal.steps) >= MAX_STEPS_A_DAY:
-            raise Conflict(f"A goal can start {MAX_STEPS_A_DAY} steps a day. Leave the rest.")
+        if sum(step.made_at > now - _DAY for step in goal.steps) >= _MAX_STEPS_A_DAY:
+            raise Conflict(f"A goal can start {_MAX_STEPS_A_DAY} steps a day. Leave the rest.")
         due_at = timing.next_after(now) if timing else None
         for one in waiting:
             if one.errand == errand and due_at in (None, one.due_at):
@@ -211,7 +211,7 @@ class GoalKeeping:
         return self._serving(goal, "review", terms, origin)
 
     def _following(self, goal: Goal, account: str, origin: Origin) -> list[SideEvent]:
-        timing = Timing(Every(CALENDAR_SECONDS, int(self._ledger.now())), self._zone)
+        timing = Timing(Every(_CALENDAR_SECONDS, int(self._ledger.now())), self._zone)
         arguments = msgspec.json.encode({"account": account}).decode()
         probe = r.Probe(goal_errands.CALENDAR_PROBE, arguments)
         title = goal_errands.title("calendar", goal.aim.text)

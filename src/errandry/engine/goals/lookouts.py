@@ -20,8 +20,8 @@ from errandry.ledger.ledger import Ledger, SideEvent
 Source = Literal["mail", "calendar", "goals"]
 
 SUGGESTIONS = "suggestions"  # the setting, what the routines serve, and their chat
-LOOK_HOURS = (7, 12, 17)
-DAILY_STEPS, DAILY_SPEND = 20, Decimal("0.25")
+_LOOK_HOURS = (7, 12, 17)
+DAILY_STEPS, _DAILY_SPEND = 20, Decimal("0.25")
 
 _PROBES: dict[Source, str] = {"mail": "mail_arrivals", "calendar": "calendar_changes"}
 _READERS: dict[Source, tuple[str, ...]] = {
@@ -98,13 +98,13 @@ class Lookouts:
             return self._routines.checked(
                 Terms(
                     "trigger", f"Suggestions from {title}", timing, _ERRAND, probe,
-                    daily_steps=DAILY_STEPS, daily_spend=DAILY_SPEND, quiet=True,
+                    daily_steps=DAILY_STEPS, daily_spend=_DAILY_SPEND, quiet=True,
                 )
             )  # fmt: skip
 
         if source == "goals":
             return [terms("goals", None, None)]
-        standing, minutes = self._ledger.standing, tuple(hour * 60 for hour in LOOK_HOURS)
+        standing, minutes = self._ledger.standing, tuple(hour * 60 for hour in _LOOK_HOURS)
         looks = Timing(Calendar(minutes), zone_of(standing.settings))
         return [
             terms(one.key, looks, Probe(_PROBES[source], _naming(one.name)))

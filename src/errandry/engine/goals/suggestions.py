@@ -20,7 +20,7 @@ from errandry.ledger.ledger import Ledger, SideEvent
 Fate = Literal["open", "accepted", "dismissed", "answered"]
 
 DISMISSED = "dismissed"
-MAX_PER_RUN = 3
+_MAX_PER_RUN = 3
 _RECALLED, _SEARCHED = 15, 200
 _SUBJECTS = {"mail": "the mail", "calendar": "the calendar event", "goals": "the goal"}
 
@@ -76,8 +76,8 @@ class Suggesting:
             raise ToolError("`about` must be the id of something that this run's check has found.")
         if (key := self._free_id(about)) is None:
             raise ToolError("The owner has had a suggestion about that, and gets no other.")
-        if sum(one.task == task.id for one in self.made()) >= MAX_PER_RUN:
-            raise ToolError(f"One look makes {MAX_PER_RUN} suggestions at most.")
+        if sum(one.task == task.id for one in self.made()) >= _MAX_PER_RUN:
+            raise ToolError(f"One look makes {_MAX_PER_RUN} suggestions at most.")
         subject = f"{_SUBJECTS[source_of(routine)]} {served_goal(about) or about}"
         said = f"A suggestion about {subject} (`errandry suggestions accept {key}`):"
         words = Words(said, f"{' '.join(text.split())}\n{why}".strip())

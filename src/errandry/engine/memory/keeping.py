@@ -10,7 +10,7 @@ from errandry.core.quoting import HIDDEN, one_line
 from errandry.engine.memory.recalling import Recalling
 from errandry.ledger.ledger import Ledger, SideEvent
 
-MAX_TOPICS, MAX_TOPIC_CHARS, MAX_SOURCE_CHARS = 20, 60, 200
+_MAX_TOPICS, _MAX_TOPIC_CHARS, _MAX_SOURCE_CHARS = 20, 60, 200
 
 
 def checked(fact: Fact) -> Fact:
@@ -21,9 +21,9 @@ def checked(fact: Fact) -> Fact:
         raise InvalidInput("The memory is empty. Say what is to be remembered.")
     if len(text) > m.MAX_CHARS:
         raise InvalidInput(f"A memory holds up to {m.MAX_CHARS:,} characters. Split this one.")
-    if len(topics) > MAX_TOPICS or any(len(one) > MAX_TOPIC_CHARS for one in topics):
-        raise InvalidInput(f"Give at most {MAX_TOPICS} topics, of {MAX_TOPIC_CHARS} characters.")
-    return Fact(text, one_line(fact.source, MAX_SOURCE_CHARS), topics)
+    if len(topics) > _MAX_TOPICS or any(len(one) > _MAX_TOPIC_CHARS for one in topics):
+        raise InvalidInput(f"Give at most {_MAX_TOPICS} topics, of {_MAX_TOPIC_CHARS} characters.")
+    return Fact(text, one_line(fact.source, _MAX_SOURCE_CHARS), topics)
 
 
 def answered(ledger: Ledger, *memories: Memory | None) -> list[ActedOn]:

@@ -16,7 +16,7 @@ from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
 from errandry.recall.recall import Hit, Recall
 
-MAX_ATTACHED, ATTACHED_CHARS, RECALLED_CHARS = 6, 400, 1500
+MAX_ATTACHED, _ATTACHED_CHARS, _RECALLED_CHARS = 6, 400, 1500
 _REF = "memory/"
 _PAST_CHAT = private("chats")
 _OWN = "From your memory, in case it matters here:"
@@ -53,7 +53,7 @@ class Recalling:
         events: list[e.TaskEvent] = []
         for foreign in (False, True):
             if memories := [one for one in new if one.labels.untrusted == foreign]:
-                passages = [self._memory(one, ATTACHED_CHARS, words) for one in memories]
+                passages = [self._memory(one, _ATTACHED_CHARS, words) for one in memories]
                 text = "\n".join(one.text for one in passages)
                 note = Note(_FOREIGN, text, "memory") if foreign else Note(f"{_OWN}\n{text}")
                 refs = tuple(one.stream for one in passages)
@@ -76,7 +76,7 @@ class Recalling:
             text = f"- {hit.text}\n  (a chat of {self._day(hit.at)}, task {hit.id})"
             return Passage(text, self._ledger.task(hit.id).labels | _PAST_CHAT, f"task/{hit.id}")
         memory = self._ledger.memories.get(hit.id)
-        return self._memory(memory, RECALLED_CHARS, query) if memory.status in m.KEPT else None
+        return self._memory(memory, _RECALLED_CHARS, query) if memory.status in m.KEPT else None
 
     def _memory(self, memory: Memory, most: int, query: str) -> Passage:
         facts = [f"memory {memory.id}", self._day(memory.made_at), memory.fact.source]

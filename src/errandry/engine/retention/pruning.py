@@ -25,7 +25,7 @@ from errandry.ledger.ledger import Ledger
 from errandry.loops import keep_going
 
 DAY = 86400
-FIRST_ROUND_SECONDS = 600
+_FIRST_ROUND_SECONDS = 600
 _TASKS_AT_ONCE, _NOTICES_AT_ONCE = 4, 25  # The timeline takes all those tasks anew in one go.
 _PAUSE_SECONDS = 0.001
 _UNFINISHED = "Pruning has stopped short. It goes on tomorrow, or with `errandry prune`."
@@ -142,7 +142,7 @@ class Retention:
             await asyncio.sleep(0)
 
     async def _every_day(self) -> None:
-        await asyncio.sleep(FIRST_ROUND_SECONDS)
+        await asyncio.sleep(_FIRST_ROUND_SECONDS)
         while True:
             await self.daily()
             await asyncio.sleep(DAY)

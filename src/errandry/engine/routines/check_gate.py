@@ -16,7 +16,7 @@ from errandry.engine.gate import only_reads, redirect_target
 from errandry.engine.judge import Judge
 from errandry.sentinel.decide import Case
 
-MAX_REQUESTS = 100
+_MAX_REQUESTS = 100
 
 
 class CheckGate:
@@ -65,8 +65,8 @@ class CheckGate:
 
     def _refusal(self, request: HttpRequest, accounts: frozenset[str]) -> str:
         self._count += 1
-        if self._count > MAX_REQUESTS:
-            return f"One check may make at most {MAX_REQUESTS} requests."
+        if self._count > _MAX_REQUESTS:
+            return f"One check may make at most {_MAX_REQUESTS} requests."
         if not only_reads(request):
             return (
                 f"A check only looks, so it cannot {request.method[:20]} to {request.url.origin}."

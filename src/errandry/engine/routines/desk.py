@@ -19,7 +19,7 @@ from errandry.engine.routines import telling
 from errandry.engine.routines.making import Routines, granting
 from errandry.ledger.ledger import Ledger, SideEvent
 
-MAX_MADE_BY_A_TASK = 100
+_MAX_MADE_BY_A_TASK = 100
 _ASKED_CHARS = 4000
 
 
@@ -69,8 +69,8 @@ class TaskRoutines:
                 " itself. Do its work now. All that it can add is a reminder for one time."
             )
         there = self.ledger.routines.all("active", "paused", chat=task.chat)
-        if sum(routine.parent == task.id for routine in there) >= MAX_MADE_BY_A_TASK:
-            raise ToolError(f"One task can set up {MAX_MADE_BY_A_TASK} things at most.")
+        if sum(routine.parent == task.id for routine in there) >= _MAX_MADE_BY_A_TASK:
+            raise ToolError(f"One task can set up {_MAX_MADE_BY_A_TASK} things at most.")
         terms = self.routines.checked(replace(terms, asked=asked_in(transcript)))
         if not set(self.routines.looks_at(terms)) <= set(action.destinations):
             raise ToolError(f"{self.call.tool.name} named a URL that it had not declared.")

@@ -20,7 +20,7 @@ from errandry.engine.routines import telling
 from errandry.ledger.ledger import Ledger, SideEvent
 
 MAX_ROUTINES = 10_000
-MAX_TITLE_CHARS, MAX_ERRAND_CHARS = 2000, 20_000
+_MAX_TITLE_CHARS, _MAX_ERRAND_CHARS = 2000, 20_000
 _QUOTED_CHARS = 8000
 
 
@@ -37,8 +37,8 @@ class Routines:
         """The terms with their probe bound to its account. Raises InvalidInput."""
         if not terms.title.strip():
             raise InvalidInput("Say what it is for: its text is empty.")
-        if len(terms.title) > MAX_TITLE_CHARS or len(terms.errand) > MAX_ERRAND_CHARS:
-            limits = f"{MAX_TITLE_CHARS:,} characters, and an errand {MAX_ERRAND_CHARS:,}"
+        if len(terms.title) > _MAX_TITLE_CHARS or len(terms.errand) > _MAX_ERRAND_CHARS:
+            limits = f"{_MAX_TITLE_CHARS:,} characters, and an errand {_MAX_ERRAND_CHARS:,}"
             raise InvalidInput(f"It is too long. A title or a reminder may have {limits}.")
         if terms.daily_steps < 1 or not (terms.daily_spend.is_finite() and terms.daily_spend >= 0):
             raise InvalidInput("A daily budget is one step or more, and no less than $0.")

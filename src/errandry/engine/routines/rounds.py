@@ -26,7 +26,7 @@ from errandry.engine.stopping import unless_held
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
-CHECKS_AT_ONCE = 8
+_CHECKS_AT_ONCE = 8
 CLOCK_SLACK_SECONDS = 3600
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 class Rounds:
     def __init__(self, ledger: Ledger, routines: Routines, checks: Checks, runs: Runs) -> None:
         self._ledger, self._routines, self._checks, self._runs = ledger, routines, checks, runs
-        self._book, self._places = ledger.routines, asyncio.Semaphore(CHECKS_AT_ONCE)
+        self._book, self._places = ledger.routines, asyncio.Semaphore(_CHECKS_AT_ONCE)
         self._browser = asyncio.Lock()
 
     async def advance(self, key: str) -> bool:

@@ -21,8 +21,8 @@ from errandry.engine.routines import telling
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
-FAILURES_TO_PAUSE = 3
-SILENCE = "NOTHING"
+_FAILURES_TO_PAUSE = 3
+_SILENCE = "NOTHING"
 _NEWS_CHARS = 20_000
 
 
@@ -123,7 +123,7 @@ class Runs:
             )
         return (
             f"{' '.join(said)} The owner is away, and is sent your final reply. If there is nothing"
-            f" that they would want to hear, reply only {SILENCE}. Do this now:"
+            f" that they would want to hear, reply only {_SILENCE}. Do this now:"
             f"\n{routine.terms.errand}"
         )
 
@@ -155,7 +155,7 @@ class Runs:
         if state == "failed":
             refused = not task.steps and task.failures == 1  # Trying again would change nothing.
             quote = f"{words}\n\nIt had found:\n{found}" if found else words
-            hopeless = refused or routine.failed_runs + 1 >= FAILURES_TO_PAUSE
+            hopeless = refused or routine.failed_runs + 1 >= _FAILURES_TO_PAUSE
             if hopeless and routine.status == "active":
                 also.append(r.Paused(routine.id, f"Its run {task.id} failed."))
                 resume = f"errandry {routine.terms.kind} resume {routine.id}"
@@ -164,7 +164,7 @@ class Runs:
                 topic: Topic = "aside" if routine.terms.quiet else "trouble"
                 tell(topic, f"failed. Try again with `errandry resume {task.id}`.", quote)
         elif state == "completed":
-            silent = routine.terms.quiet or words.strip(' .*`"').upper() in ("", SILENCE)
+            silent = routine.terms.quiet or words.strip(' .*`"').upper() in ("", _SILENCE)
             silent |= task.by_rote and not task.made
             if not silent:
                 tell("result", "has run." if receipts else "says:", words)

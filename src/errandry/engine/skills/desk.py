@@ -14,7 +14,7 @@ from errandry.core.task import Task
 from errandry.engine.skills.library import Library, notice_of
 from errandry.ledger.ledger import Ledger, SideEvent
 
-MAX_DRAFTS = 20
+_MAX_DRAFTS = 20
 
 
 @dataclass
@@ -47,8 +47,10 @@ class TaskSkills:
         if task.parent:
             raise ToolError("A subtask cannot draft a skill. Say in your reply what it should say.")
         waiting = [one for one in self.ledger.skills.all("draft") if one.by == AGENT]
-        if sum((x.task, x.name) != (task.id, bundle.manual.name) for x in waiting) >= MAX_DRAFTS:
-            raise ToolError(f"{MAX_DRAFTS} drafts wait for the owner, who must decide those first.")
+        if sum((x.task, x.name) != (task.id, bundle.manual.name) for x in waiting) >= _MAX_DRAFTS:
+            raise ToolError(
+                f"{_MAX_DRAFTS} drafts wait for the owner, who must decide those first."
+            )
         skill, events = library.adding(bundle, AGENT, task.id, task.labels)
         said = f"A new skill waits for you. Read it with `errandry skills approve {skill.id}`:"
         words = Words(said, f"{skill.name}: {skill.description}")

@@ -15,7 +15,7 @@ from errandry.engine.skills.shipped import shipped
 from errandry.ledger.chain import Row
 from errandry.ledger.ledger import Ledger, SideEvent
 
-MAX_SKILLS = 1000
+_MAX_SKILLS = 1000
 
 
 def notice_of(draft: str) -> str:
@@ -73,8 +73,8 @@ class Library:
             for old in there
             if old.name == new.name and old.by != k.SHIPPED and _gives_way(old, new)
         ]
-        if not replaced and sum(one.by != k.SHIPPED for one in there) >= MAX_SKILLS:
-            raise InvalidInput(f"There are {MAX_SKILLS:,} skills. Remove some first.")
+        if not replaced and sum(one.by != k.SHIPPED for one in there) >= _MAX_SKILLS:
+            raise InvalidInput(f"There are {_MAX_SKILLS:,} skills. Remove some first.")
         return new, [*(event for old in replaced for event in self.removing(old)), added]
 
     def approving(self, draft: Skill) -> list[SideEvent]:
