@@ -15,6 +15,7 @@ from errandry.cell.life import MAX_PROCESSES, Cell
 from errandry.cell.plan import PYTHON, Plan, python_path
 from errandry.core.errors import ErrandryError, KitNeeded, ToolError
 
+_ENTRY = "errandry.cell.entry"
 _BACKLOG_BYTES = 2 * wire.MAX_PAYLOAD
 _FIRST_PAUSE, _LONGEST_PAUSE, _SETTLED_SECONDS = 0.25, 8, 60
 _LAST_WORDS_SECONDS = 1
@@ -118,7 +119,7 @@ class Peer:
                 if (pause := self._not_before - time.monotonic()) > 0:
                     await asyncio.sleep(pause)
                 cell = self._sandbox.cell(self._plan)
-                argv = [PYTHON, "-S", "-P", "-B", "-m", self._role.module, *self._args]
+                argv = [PYTHON, "-S", "-P", "-B", "-m", _ENTRY, self._role.module, *self._args]
                 env = {"PYTHONPATH": python_path(), "PYTHONUTF8": "1", "HOME": "/tmp"}
                 memory, processes = self._role.memory_mb, self._role.processes
                 await cell.run(argv, env, memory, wire.CHANNEL_FD, processes)

@@ -1,10 +1,5 @@
 """The program of a tool cell: run one worker function, and hand back what it returns."""
 
-import gc
-
-if __name__ == "__main__":
-    gc.disable()  # Importing makes many objects and frees none.
-
 import pkgutil
 
 import msgspec
@@ -41,6 +36,4 @@ def work(payload: bytes, line: wire.Line) -> bytes:
 
 
 if __name__ == "__main__":
-    gc.freeze()
-    gc.enable()
     wire.serve({"work": work})

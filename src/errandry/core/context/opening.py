@@ -1,7 +1,6 @@
 """What stays at the start of a conversation when its old steps go."""
 
-from dataclasses import dataclass, field
-
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from errandry.core.context.cutting import HISTORY, LEAST_TOKENS, cut, cut_words, fair_share
@@ -23,8 +22,7 @@ def summary_room(room: int) -> int:
     return min(_opening_room(room) // 3, 3000)
 
 
-@dataclass
-class Opening:
+class Opening(Struct):
     """The latest status, the summary, the owner's words, and the notes that are to last."""
 
     status: Note | None = None
