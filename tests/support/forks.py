@@ -134,6 +134,7 @@ def warm_up():
     """Import what a host imports, and compile its patterns, by opening one on a scratch home."""
     from errandry.home import Home
     from errandry.host import built_in_tools, open_host
+    from errandry.sentinel import policy
     from errandry.web.app import create_app
 
     async def rehearse(home):
@@ -143,6 +144,7 @@ def warm_up():
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(rehearse(Home(Path(folder))))
     tempfile.tempdir = None  # Each fork looks for it in its own environment.
+    policy.Policy("\n" + Path(policy.__file__).with_suffix(".cedar").read_text())
     for tool in built_in_tools():
         re.compile(tool.cue, re.IGNORECASE)
     gc.freeze()

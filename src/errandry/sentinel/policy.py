@@ -22,21 +22,26 @@ class Rule:
     reason: str
 
 
+@functools.lru_cache(4)  # Most hosts have the same text, and this is most of a policy's cost.
+def _rules_in(text: str) -> Mapping[str, Rule]:
+    parsed, rules = json.loads(cedarpy.policies_to_json_str(text))["staticPolicies"], {}
+    for key in sorted(parsed, key=lambda key: int(key.removeprefix("policy"))):
+        notes = parsed[key].get("annotations", {})
+        name = notes.get("id") or key
+        rules[key] = Rule(name, notes.get("reason") or f"Your rule {name} says so.")
+    return rules
+
+
 class Policy:
     def __init__(self, text: str) -> None:
         self.error = ""
         try:
             self._policies = cedarpy.PolicySet.from_str(text)
-            parsed = json.loads(cedarpy.policies_to_json_str(text))["staticPolicies"]
+            self._rules = _rules_in(text)
         except ValueError as error:
-            self.error, parsed = str(error), {}
+            self.error, self._rules = str(error), {}
         self._entities = cedarpy.Entities.from_json_str("[]")
         self._remembered = functools.lru_cache(256)(self._evaluate)
-        self._rules: dict[str, Rule] = {}
-        for key in sorted(parsed, key=lambda key: int(key.removeprefix("policy"))):
-            notes = parsed[key].get("annotations", {})
-            name = notes.get("id") or key
-            self._rules[key] = Rule(name, notes.get("reason") or f"Your rule {name} says so.")
 
     @classmethod
     def broken(cls, error: str) -> "Policy":
