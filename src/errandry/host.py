@@ -271,10 +271,10 @@ class _Work:
         recalling = Recalling(ledger, self.recall, catalog)
         self.memories, self.feed = Memories(ledger, recalling), Feed(ledger)
         screening = Screening(ledger, Aids(ledger, thinker, ground.outbound, sandbox, ground.shelf))
+        suppliers = recalling.supply, Pointing(ledger).supply, self.briefing.supply
         thinking = Thinking(
-            ledger, catalog, thinker, self.feed.say, self.memories.profile, screening
+            ledger, catalog, thinker, self.feed.say, self.memories.profile, screening, suppliers
         )
-        thinking.suppliers += [recalling.supply, Pointing(ledger).supply, self.briefing.supply]
 
         gate = functools.partial(Gate, ledger, judge, ground.outbound)
         effects = Effects(

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from errandry.cell.trouble import SandboxError
 from errandry.core import events as e
 from errandry.core.errors import Conflict, ErrandryError, InvalidInput, NotFound, ToolError
-from errandry.core.excerpt import excerpt
+from errandry.core.excerpt import with_handle
 from errandry.core.labels import CLEAN
 from errandry.core.operation import Operation, Phase
 from errandry.core.task import Task, task_of
@@ -271,10 +271,8 @@ class Effects:
     ) -> e.Done | e.Failed:
         tool, task_id = call.tool, task_of(op.id)
         size = self._page_size(bool(self._ledger.task(task_id).parent))
-        text, short = result.text[:MAX_RESULT_CHARS], ""
-        if len(text) > size:
-            short = excerpt(text, size, self._ledger.transcript(task_id).trail.words[-1][:2000])
-            short += f"\n[An excerpt of {len(text):,} characters. Handle for the rest: {op.id}]"
+        text, words = result.text[:MAX_RESULT_CHARS], self._ledger.transcript(task_id).trail.words
+        short = with_handle(text, size, "".join(words[-1:]), op.id)
         labels = call.labels_of_failure if kind is e.Failed else CLEAN
         known = self._ledger.task(task_id).labels | labels
         untrusted = known.untrusted or isinstance(tool.work, InHost)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from typing import NoReturn
 
 from errandry.core import events as e
+from errandry.core.grants import REQUEST_TOOL
 from errandry.core.http import HttpRequest, HttpResponse, Url, header
 from errandry.core.labels import UNTRUSTED, Labels
 from errandry.core.operation import Phase
@@ -22,7 +23,6 @@ from errandry.engine.pausing import is_paused, until_unpaused
 from errandry.ledger.ledger import Ledger
 from errandry.sentinel.decide import Case, Decision
 
-REQUEST_TOOL = "web_request"
 MAX_REQUESTS = 10_000
 MAX_DENIALS = 20
 MAX_REDIRECTS = 10

@@ -104,16 +104,14 @@ class Aids:
         key = Key(CLASSIFIER_KEY, "authorization", "Bearer ", in_clear=True) if has_key else None
         passages = opinions.passages(text, opinions.PASSAGE_CHARS)
         for at in range(0, len(passages), opinions.BATCH):
-            batch, answer = passages[at : at + opinions.BATCH], b""
+            batch = passages[at : at + opinions.BATCH]
             headers = (("content-type", "application/json"),)
             request = HttpRequest("POST", url, headers, opinions.to_classify(batch))
             exchange = self._outbound.exchange(request, repeatable=True, provider=True, key=key)
             async with exchange as reply:
                 if reply.status != 200:
                     raise ErrandryError(f"It answered {reply.status}. Check classifier_url.")
-                async for chunk in reply.body:
-                    if len(answer := answer + chunk) > _MAX_ANSWER_BYTES:
-                        raise ErrandryError("Its answer is far too long.")
+                answer = await reply.whole(_MAX_ANSWER_BYTES)
             hits += opinions.classified(batch, answer)
         return hits
 

@@ -34,11 +34,12 @@ class Thinking:
         say: Callable[[str, str], None],
         pinned: Callable[[], str],
         screening: Screening,
+        suppliers: Sequence[Supplier],
     ) -> None:
         self._ledger, self._catalog, self._screening = ledger, catalog, screening
         self._thinker, self._say, self._pinned = thinker, say, pinned
         self._compaction = Compaction(ledger, thinker)
-        self.suppliers: list[Supplier] = []
+        self._suppliers = suppliers
 
     async def step(self, task_id: str) -> str:
         """Ask the model, then its fallback. Returns why the task must fail, or an empty string.
@@ -85,7 +86,7 @@ class Thinking:
         task = self._ledger.task(task_id)
         supplied_for = task.read  # The request is event 1.
         while not task.only and (latest := task.owner_spoke or 1) > supplied_for:
-            for supplier in self.suppliers:
+            for supplier in self._suppliers:
                 if events := await supplier(task_id):
                     self._ledger.record(task_id, *events)
             task, supplied_for = self._ledger.task(task_id), latest
