@@ -12,6 +12,9 @@ from errandry.recall.intake import PASSAGE_CHARS
 from errandry.recall.words import POSTINGS
 from tests.support.recall import mind_in
 
+# For long tests of the index itself, which is the same file whatever holds the ledger.
+ONE_LEDGER = pytest.mark.parametrize("ledgers", ["sqlite"], indirect=True)
+
 
 def test_words_are_found_in_any_inflection_and_script(mind):
     mind.remember(
@@ -107,6 +110,7 @@ def test_chats_give_what_the_owner_and_the_agent_said_and_nothing_else(mind):
     assert set(mind.search("badger")) == {"fact", "t"}
 
 
+@ONE_LEDGER
 def test_a_long_history_is_indexed_in_turns_and_common_words_are_found_together(mind):
     said = (e.OwnerSaid(f"{word} thing") for _ in range(POSTINGS + 1) for word in ("red", "car"))
     mind.chat("old", "red car")
@@ -169,6 +173,7 @@ def test_what_was_erased_while_the_index_was_locked_is_not_found_later(mind):
     assert mind.search("qzxwv") == []
 
 
+@ONE_LEDGER
 def test_forgetting_leaves_no_trace_in_the_files(mind):
     dice = random.Random(7)
     words = {f"m{n}": f"zq{dice.getrandbits(60)}" for n in range(600)}
