@@ -1,6 +1,7 @@
 """A routine never comes to have more than a card has shown."""
 
 import asyncio
+import dataclasses
 
 import pytest
 
@@ -8,13 +9,20 @@ from errandry.api import shapes
 from errandry.api.goals import shapes as goal_shapes
 from errandry.core.grants import Lasts, Scope
 from errandry.core.limits import Limits, Money
-from errandry.core.tool import Effect, Need
+from errandry.core.tool import Action, Effect, Need
 from errandry.engine.routines.making import granting
-from tests.routines.test_errands import CHECKOUT
+from errandry.tools.web.spec import TOOLS
 from tests.routines.test_tools import approve, fields
 from tests.support.inproc import Clock, hosted, later, rest, run, settle
 from tests.support.routines import DAY, HOUR, every, make, told
 from tests.support.web import Response, Site, call
+
+CHECKOUT = dataclasses.replace(
+    next(tool for tool in TOOLS if tool.name == "web_send"),
+    name="checkout",
+    effect=Effect.PAYMENT,
+    describe=lambda args: Action("Pay", (args.url,), amount=Money.parse(args.body)),
+)
 
 
 def story(alone, servers, play):
