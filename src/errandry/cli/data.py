@@ -13,6 +13,7 @@ from errandry.api.data import shapes as s
 from errandry.cli.backup import unwind_when_stopped
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import line, plain, print_json
+from errandry.core.plurals import counted
 
 _DAYS = {"d": 1, "w": 7, "mo": 30.5, "y": 365.25}
 _AGE = re.compile(r"([0-9]{1,6}) ?(?:(d)(?:ays?)?|(w)(?:eeks?)?|(mo)(?:nths?)?|(y)(?:ears?)?)")
@@ -54,12 +55,12 @@ def verify(session: Session, against: str, as_json: bool) -> None:
         erased = f" Bodies that were forgotten or pruned: {verdict.erased:,}." * bool(
             verdict.erased
         )
-        click.echo(f"The log is whole: {_count(verdict.events, 'event')}.{erased}")
+        click.echo(f"The log is whole: {counted(verdict.events, 'event')}.{erased}")
         if verdict.matches:
             click.echo(f"Up to position {against.partition(':')[0]}, it is what it was.")
         if verdict.reworded:
             click.echo(
-                f"But forgetting has since changed words in {_count(verdict.reworded, 'event')}."
+                f"But forgetting has since changed words in {counted(verdict.reworded, 'event')}."
             )
         click.echo(
             f"Digest: {verdict.digest}\nThe chains are not signed: whoever can write to the home"
@@ -71,7 +72,7 @@ def verify(session: Session, against: str, as_json: bool) -> None:
             click.echo(line(fault, 400))
         count = len(verdict.faults) + verdict.unnamed
         more = " --json names more of them." * (count > _FAULTS_SHOWN)
-        click.echo(f"Found {_count(count, 'fault')}.{more} Keep a copy of the home as it is now.")
+        click.echo(f"Found {counted(count, 'fault')}.{more} Keep a copy of the home as it is now.")
         click.echo("`errandry restore` fills a new home from a backup.")
     sys.exit(0 if verdict.ok else 1)
 
@@ -122,18 +123,14 @@ def prune(session: Session, days: int | None, dry_run: bool, compact: bool, as_j
         return print_json(done)
     before = f"from before {session.local(done.before):%d %b %Y}"
     if done.tasks or done.notices:
-        what = f"{_count(done.tasks, 'task')} and {_count(done.notices, 'notice')} {before}"
+        what = f"{counted(done.tasks, 'task')} and {counted(done.notices, 'notice')} {before}"
         size = f"{math.ceil(done.text_bytes / 1000):,} kB of text, and the tasks' files"
         click.echo(f"{'This would prune' if dry_run else 'Pruned'} {what}: {size}.")
     else:
         click.echo(f"There is nothing to prune {before}.")
     for why, count in done.kept.items():
-        click.echo(f"Kept: {_count(count, 'task')} {why}.")
+        click.echo(f"Kept: {counted(count, 'task')} {why}.")
     return None
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 COMMANDS = (audit, export, prune)

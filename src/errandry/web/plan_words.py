@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from errandry.api.goals.shapes import GoalSummary
 from errandry.api.routines.shapes import Entry, RoutineView
-from errandry.web.wording import counted
+from errandry.core.plurals import counted
 
 _PICTURES = {"reminder": "bell", "schedule": "clock", "watch": "eye", "trigger": "spark"}
 _LABELS = {"News is": "Tells you", "On news": "Then", "Errand": "Does"}

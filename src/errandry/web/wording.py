@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 from errandry.api.shapes import GrantView
 from errandry.core.artifacts.drafts import KIND_WORDS, Kind
 from errandry.core.notices.wording import without_commands
+from errandry.core.plurals import counted
 from errandry.core.quoting import HIDDEN
 from errandry.core.tool import Effect
 from errandry.web.navigation import section_of
@@ -92,10 +93,6 @@ class Times:
                 span = counted(round(abs(seconds) / length), unit)
                 return _time(at, f"in {span}" if seconds > 0 else f"{span} ago")
         return _time(at, "in a moment" if seconds > 1 else "just now")
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
 
 
 def dollars(amount: Decimal) -> str:

@@ -60,7 +60,7 @@ class Headers:
         return bool(self._fields(name))
 
     def text(self, name: str) -> str:
-        return one_line(_decode_words(self._value(name), self._charsets))
+        return mail_line(_decode_words(self._value(name), self._charsets))
 
     def keyword(self, name: str) -> str:
         """The field's first word in lower case, such as a media type without its parameters."""
@@ -73,7 +73,7 @@ class Headers:
     def file_name(self, name: str, key: str) -> str:
         value, charset = self._parameter(name, key)
         text = self._charsets.text(value, charset or self._charset)
-        return one_line(_decode_words(text, self._charsets))
+        return mail_line(_decode_words(text, self._charsets))
 
     def addresses(self, name: str) -> tuple[Address, ...]:
         """An entry that has only a name, such as MAILER-DAEMON, has an empty address."""
@@ -136,7 +136,7 @@ def _numeric_zone(zone: re.Match[str]) -> str:
     return f" {zone['sign']}{zone['hours']:0>2}{zone['minutes'] or '00'}"
 
 
-def one_line(text: str) -> str:
+def mail_line(text: str) -> str:
     return " ".join(filter(None, re.split(r"[^\S\u3000]+", visible(text))))[:MAX_LINE_CHARS]
 
 
@@ -183,7 +183,7 @@ def _addresses(text: str, charsets: Charsets) -> list[Address]:
         if token[0] != ":":  # what stands before a colon is the name of a group
             for mailbox in _mailboxes(entry, charsets):
                 if found and not found[-1].address and mailbox.name:  # Doe, Jane <jd@example.com>
-                    name = one_line(f"{found.pop().name}, {mailbox.name}")
+                    name = mail_line(f"{found.pop().name}, {mailbox.name}")
                     mailbox = Address(name, mailbox.address)
                 found.append(mailbox)
         entry = []
@@ -201,11 +201,11 @@ def _mailboxes(entry: list[tuple[str, str]], charsets: Charsets) -> list[Address
         if kind in ("quoted", "word") and text not in left_out
     ]
     comments = [text[1:-1] for kind, text in entry if kind == "comment"]
-    name = one_line(_decode_words(" ".join(words or comments), charsets))
+    name = mail_line(_decode_words(" ".join(words or comments), charsets))
     sound = [
         a for a in angled or bare if len(a) < 320 and a.isprintable() and _ADDRESS.fullmatch(a)
     ]
     if not sound:
-        name = name or one_line(" ".join(angled or bare))
+        name = name or mail_line(" ".join(angled or bare))
         return [Address(name, "")] if name else []
     return [Address("" if at else name, address) for at, address in enumerate(sound)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from errandry.core.errors import ToolError
-from errandry.formats.mail.headers import one_line
+from errandry.formats.mail.headers import mail_line
 
 INBOX = "INBOX"
 # For each role of RFC 6154, its usual names on servers that declare none. The first is for making.
@@ -74,7 +74,7 @@ class Folders:
         return [n for n, has in self.attributes.items() if n not in skipped and not has & views]
 
     def shown(self, name: str) -> str:
-        return one_line(name.removeprefix(self.prefix).replace(self.delimiter, "/"))
+        return mail_line(name.removeprefix(self.prefix).replace(self.delimiter, "/"))
 
     def _meant(self, words: str) -> str | None:
         role = _ROLES.get(words.casefold())

@@ -10,7 +10,7 @@ from imapclient.exceptions import LoginError, ProtocolError  # type: ignore[impo
 
 from errandry.core.accounts import Link
 from errandry.core.errors import ErrandryError, InvalidInput, ToolError
-from errandry.formats.mail.headers import one_line
+from errandry.formats.mail.headers import mail_line
 from errandry.tools.mail.mailbox import Mailbox
 
 # The codes of RFC 5530, and the words of servers that use none.
@@ -98,4 +98,4 @@ def _log_in(client: IMAPClient, link: Link) -> None:
 
 
 def _said(error: Exception) -> str:
-    return one_line(str(error))[:300]
+    return mail_line(str(error))[:300]

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from errandry.core.errors import InvalidInput, ToolError
 from errandry.core.quoting import clipped
 from errandry.core.tool import Job, Result
-from errandry.formats.mail.headers import one_line
+from errandry.formats.mail.headers import mail_line
 from errandry.formats.mail.message import MAX_MAIL_BYTES, Mail, read_mail
 from errandry.tools.mail.ids import read_id
 from errandry.tools.mail.mailbox import DELETED, Fetched, Mailbox
@@ -94,7 +94,7 @@ def line(shown: Message, job: Job, own_address: str, folder: str = "") -> str:
         clipped(who, 200),
         clipped(mail.subject, 200) or "(no subject)",
         ", ".join(note for note, holds in notes.items() if holds),
-        clipped(one_line(mail.body[:2_000]), _SNIPPET_CHARS),
+        clipped(mail_line(mail.body[:2_000]), _SNIPPET_CHARS),
     )
     return " | ".join(cell.replace("|", "¦") for cell in cells if cell)
 

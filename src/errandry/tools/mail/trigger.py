@@ -10,7 +10,7 @@ import msgspec
 from errandry.core.accounts import Link
 from errandry.core.routines.reading import MAX_ITEMS, Reading
 from errandry.core.tool import Job
-from errandry.formats.mail.headers import one_line
+from errandry.formats.mail.headers import mail_line
 from errandry.formats.mail.message import Address, Mail
 from errandry.tools.mail.arguments import Arrivals
 from errandry.tools.mail.arrivals import Cursor, stamps_since
@@ -104,7 +104,7 @@ def _is_from(sender: Address, wanted: str) -> bool:
 def _item(message: Message, job: Job) -> str:
     fetched, mail = message.fetched, message.mail
     arrived = datetime.fromtimestamp(fetched.arrived, ZoneInfo(job.zone))
-    sender, start = str(mail.sender or "(no sender)"), one_line(mail.body[: 10 * _SNIPPET_CHARS])
+    sender, start = str(mail.sender or "(no sender)"), mail_line(mail.body[: 10 * _SNIPPET_CHARS])
     files = ", ".join(one.name for one in mail.attachments)
     lines = (
         f"Mail {fetched.id} from {sender[:200]}, {arrived:%a %Y-%m-%d %H:%M}",

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from errandry.core.channel import WEB_PUSH
 from errandry.core.memory import IN_FORCE
+from errandry.core.plurals import counted
 from errandry.web.page import App, Page
 from errandry.web.pages.models import in_words
-from errandry.web.wording import counted, dollars
+from errandry.web.wording import dollars
 
 
 class Standing(NamedTuple):
