@@ -219,7 +219,8 @@ def test_every_notice_of_a_chat_is_on_exactly_one_page(owner, device):
     assert page.locator(".notice .typed").all_inner_texts() + latest == list(map(str, range(45)))
 
 
-def test_a_voice_note_is_recorded_and_attached(owner, device):
+def test_a_voice_note_is_recorded_and_attached(owner, whole_browser, devices):
+    device = devices(on=whole_browser).sign_in()
     page = device.visit("/")
     record = page.get_by_role("button", name="Record a voice note")
     device.context.grant_permissions(["microphone"])

@@ -80,14 +80,17 @@ def test_a_phone_is_paired_and_used_through_a_tls_proxy(owner, devices, model, s
     phone.errors = [error for error in phone.errors if "SSL certificate" not in error]
 
 
-def test_it_installs_notifies_and_waits_calmly_while_offline(owner, devices, servers, tls):
+def test_it_installs_notifies_and_waits_calmly_while_offline(
+    owner, whole_browser, devices, servers, tls
+):
     service, subscribers = owner.allow(servers(PushService(tls=tls()))), []
 
     def subscribe(key):
         subscribers.append(service.subscriber(key))
         return subscribers[-1].subscription
 
-    phone = devices(PHONE, service_workers="allow", permissions=["notifications"]).sign_in()
+    allowed = {"service_workers": "allow", "permissions": ["notifications"]}
+    phone = devices(PHONE, whole_browser, **allowed).sign_in()
     phone.context.expose_function("subscribeAtService", subscribe)
     phone.context.add_init_script(OWN_PUSH_SERVICE)
     page, registrations = phone.visit("/settings/devices"), []

@@ -38,15 +38,21 @@ _FAULTS = """async () => {
 expect.set_options(timeout=30_000)
 
 
+def launched(playwright, whole=True):
+    """It resolves no name but those in .test, which lead to loopback.
+
+    The headless shell is the same engine at less cost, but cannot notify, install or record.
+    """
+    names = ["chromium-headless-shell"] * (not whole) + ["chromium", "chromium-browser"]
+    path = next(filter(None, map(shutil.which, names)), None)
+    assert path, "Chromium is missing. Run scripts/install --dev."
+    return contextlib.closing(playwright.chromium.launch(executable_path=path, args=_QUIET))
+
+
 @contextlib.contextmanager
 def chromium():
-    """It resolves no name but those in .test, which lead to loopback."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "Chromium is missing. Run scripts/install --dev."
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
+    with sync_playwright() as playwright, launched(playwright) as browser:
         yield browser
-        browser.close()
 
 
 class Device:
