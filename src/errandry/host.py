@@ -310,7 +310,7 @@ class _Front:
         tasks = Tasks(
             ledger, catalog, folders, work.driver, home.uploads, health.prepare, premises.disk
         )
-        editing = Editing(ledger, catalog, ground.judge, folders, hands.scrutiny)
+        editing = Editing(ledger, catalog, folders, hands.scrutiny)
         cards, grants = Cards(ledger, catalog, editing), Grants(ledger, catalog)
         self.hub = Hub(
             ledger, Means(outbound, sandbox, vault), tasks, cards, daemon, premises.brief

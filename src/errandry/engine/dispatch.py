@@ -8,6 +8,7 @@ from errandry.core.operation import Operation, Phase
 from errandry.core.task import Task
 from errandry.core.tool import Action, Effect, InHost
 from errandry.engine import setbacks
+from errandry.engine.cards import card_for
 from errandry.engine.catalog import Catalog, StoredCall
 from errandry.engine.effects import Effects
 from errandry.engine.folders import Folders, Mounted
@@ -110,7 +111,7 @@ class Dispatch:
         places = (to for one in self._asking(task_id) for to in one.action.destinations)
         contacts = await self._scrutiny.contacts(places)
         if asking := self._asking(task_id):
-            card = self._judge.card(self._ledger.task(task_id), asking, contacts)
+            card = card_for(self._ledger, self._ledger.task(task_id), asking, contacts)
             self._ledger.record(task_id, *card)
 
     def _asking(self, task_id: str) -> list[Judged]:

@@ -15,9 +15,10 @@ from errandry.core.grants import Lasts
 from errandry.core.operation import Operation, Phase
 from errandry.core.task import Task, task_of
 from errandry.engine import drafts
+from errandry.engine.cards import card_for
 from errandry.engine.catalog import Catalog, StoredCall, digest
 from errandry.engine.folders import Folders
-from errandry.engine.judge import Judge, Judged
+from errandry.engine.judge import Judged
 from errandry.engine.scrutiny import Scrutiny, has_preview
 from errandry.ledger.ledger import Ledger
 from errandry.sentinel.decide import Decision
@@ -27,9 +28,9 @@ _LOOK_AGAIN = Decision("ask", "edited", "You have edited it.", offers=(Lasts.ONC
 
 class Editing:
     def __init__(
-        self, ledger: Ledger, catalog: Catalog, judge: Judge, folders: Folders, scrutiny: Scrutiny
+        self, ledger: Ledger, catalog: Catalog, folders: Folders, scrutiny: Scrutiny
     ) -> None:
-        self._ledger, self._catalog, self._judge, self._folders = ledger, catalog, judge, folders
+        self._ledger, self._catalog, self._folders = ledger, catalog, folders
         self._scrutiny = scrutiny
 
     async def edit(self, card: str, item: e.CardItem, values: Mapping[str, str]) -> str:
@@ -92,7 +93,7 @@ class Editing:
         self, task: Task, old: e.CardOpened, judged: Judged, contacts: Mapping[str, str]
     ) -> e.CardOpened:
         """The edited call's card, with the other items of the old one as they were shown."""
-        new = self._judge.card(task, [judged], contacts)[-1]
+        new = card_for(self._ledger, task, [judged], contacts)[-1]
         assert isinstance(new, e.CardOpened)
         assert new.body is not None
         assert old.body is not None

@@ -17,6 +17,7 @@ from errandry.core.transcript import Seen
 from errandry.egress.client import Incoming
 from errandry.egress.dial import NotSent, Refused
 from errandry.egress.outbound import Outbound
+from errandry.engine.cards import card_for
 from errandry.engine.catalog import digest, proposed
 from errandry.engine.judge import Judge, Judged
 from errandry.engine.pausing import is_paused, until_unpaused
@@ -129,7 +130,7 @@ class Gate:
                 self._deny(judged, proposal)
             if len(self._task.cards) >= MAX_OPEN_CARDS:
                 raise Refused(f"Not sent: {MAX_OPEN_CARDS} requests already wait for the owner.")
-            self._record(proposal, *self._judge.card(self._task, [judged]))
+            self._record(proposal, *card_for(self._ledger, self._task, [judged]))
 
         await self._hold(op)
         await self._wait_out_a_pause(gone)

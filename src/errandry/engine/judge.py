@@ -1,24 +1,21 @@
-"""Putting a call to the sentinel with all that the host knows, and drawing its card if it asks."""
+"""Putting a call to the sentinel with all that the host knows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from errandry.core import arrangements as a
 from errandry.core import events as e
-from errandry.core.browsing.stakes import SITE_TOOL
-from errandry.core.extensions.terms import ANY_HOST
 from errandry.core.goals.goal import ANY_GOAL, served_goal
-from errandry.core.grants import ANY_SOURCE, Grant, Lasts, Scope
+from errandry.core.grants import Grant, Lasts
 from errandry.core.hits import Hit
 from errandry.core.http import Url
 from errandry.core.operation import Phase
 from errandry.core.routines.routine import Routine
 from errandry.core.task import Task, task_of
-from errandry.core.tool import Action, Effect, InExtension, Preview
+from errandry.core.tool import Action, Effect, Preview
 from errandry.core.transcript import Seen
 from errandry.egress.guard import Guard
-from errandry.engine.catalog import StoredCall, digest
-from errandry.engine.drafts import draft_of
+from errandry.engine.catalog import StoredCall
 from errandry.engine.screening_calls import hits_on
 from errandry.engine.spending import paid_with
 from errandry.engine.subtasks import links_followed
@@ -26,22 +23,8 @@ from errandry.ledger.ledger import Ledger
 from errandry.sentinel.decide import Case, Decision, Target, decide
 from errandry.sentinel.policy import Policy
 
-REMIND_SECONDS = 86400
 SHOWN_ORDERS = 3
 REWOUND = "This home was restored from a backup, and the old one may have done this since. Check."
-
-_SITE_CARD = (
-    "A yes lets this task open, type, sign in and take steps on {}. A final submit or a payment"
-    " asks apart."
-)
-_ORIGINS: dict[Seen, str] = {
-    "typed": "you typed it",
-    "search": "from search results",
-    "link": "first seen on {}",
-    "offsite": "first seen on {}",
-    "redirect": "a site redirected here",
-    "new": "you did not give it; the agent came up with it or read it somewhere",
-}
 
 
 @dataclass(frozen=True)
@@ -173,86 +156,6 @@ class Judge:
         now, grants = self._ledger.now(), self._ledger.standing.grants.values()
         return [grant for grant in grants if grant.holds(lineage, chat, now)]
 
-    def card(
-        self, task: Task, asked: Sequence[Judged], contacts: Mapping[str, str] | None = None
-    ) -> list[e.TaskEvent]:
-        """The decisions to ask, and the one card that they share.
-
-        `contacts` says who each address is, or has "" for one that is known not to be a contact.
-        """
-        transcript, now = self._ledger.transcript(task.id), self._ledger.now()
-
-        def destination(address: str) -> e.Destination:
-            if address.startswith("/shared/"):
-                return e.Destination(address, "you shared it")
-            seen, source = transcript.trail.of(address)
-            seen = "typed" if any(address in one.typed for one in asked) else seen
-            if seen == "new" and address.count("/") == 2:  # a whole site
-                seen, source = transcript.trail.of_site(address)
-            origin = _ORIGINS[seen].format(source)
-            if seen == "new":
-                origin = transcript.trail.people.get(address, origin)
-            # First, where no sender's made-up name can stand in for it.
-            if (who := (contacts or {}).get(address)) == "":
-                origin = f"not in your contacts; {origin}"
-            elif who:
-                origin = f"{who}; {origin}" if seen == "typed" else who
-            return e.Destination(address, origin)
-
-        def destinations(one: Judged) -> tuple[e.Destination, ...]:
-            if one.call and isinstance(one.call.tool.work, InExtension):
-                return tuple(e.Destination(to, _declared(to)) for to in one.action.destinations)
-            return tuple(map(destination, one.action.destinations))
-
-        def content(one: Judged) -> tuple[tuple[str, str], ...]:
-            account = self._ledger.standing.accounts.get(one.action.account)
-            before = [("Account", account.name)] if account else []
-            after = [("Changes", one.preview.text)] if one.preview and one.preview.text else []
-            steered = self._ledger.routines.find(one.action.steers) if one.action.steers else None
-            before += [("It is", steered.terms.errand or steered.terms.title)] if steered else []
-            held = map(self._ledger.standing.grants.get, one.preview.grants if one.preview else ())
-            scopes = [*map(Scope.of, one.action.needs), *(grant.scope for grant in held if grant)]
-            sites = (scope.destination for scope in one.decision.scopes if scope.tool == SITE_TOOL)
-            after += [("Site card", _SITE_CARD.format(site)) for site in sites]
-            return (*before, *one.action.content, *after, *map(allowance, scopes))
-
-        def allowance(scope: Scope) -> tuple[str, str]:
-            to = f" to {scope.destination} ({destination(scope.destination).origin})"
-            where = f" in {scope.account}" * bool(scope.account) + to * bool(scope.destination)
-            anything = ", whatever the run has read" * (ANY_SOURCE in scope.sources)
-            tool = "work in the browser, short of a final step," * (scope.tool == SITE_TOOL)
-            return "Without asking", (
-                tool or ", ".join((scope.tool, *scope.also))
-            ) + where + anything
-
-        items = tuple(
-            e.CardItem(
-                one.op,
-                one.action.summary,
-                content(one),
-                destinations(one),
-                one.decision.reason,
-                one.decision.scopes,
-                draft_of(one.call, one.action) if one.call else (),
-                bool(one.preview and one.preview.picture),
-                one.hits,
-                len(transcript.suspicion.hits) if one.hits else 0,
-                len(one.decision.hits) - len(one.hits),
-            )
-            for one in asked
-        )
-        lives = min((one.action.valid_for for one in asked if one.action.valid_for), default=None)
-        card = e.CardOpened(
-            task.next_card(),
-            tuple(one.op for one in asked),
-            digest(*(one.digest for one in asked)),
-            tuple(kind for kind in Lasts if all(kind in one.decision.offers for one in asked)),
-            remind_at=now + min(REMIND_SECONDS, lives / 2 if lives else REMIND_SECONDS),
-            expires_at=now + lives if lives else None,
-            body=e.CardFace(transcript.request.text or transcript.request.title, items),
-        )
-        return [*(one.event for one in asked), card]
-
     def _unsettled(self, task: Task, op: str, twin: str) -> str:
         """A like call of this task that is under way, or one of any task that is in doubt."""
         suspects = task.in_phase(Phase.STARTED)
@@ -266,7 +169,3 @@ class Judge:
 
 def is_rewound(ledger: Ledger, task: Task) -> bool:
     return task.rewound or ledger.task(task.root).rewound
-
-
-def _declared(host: str) -> str:
-    return f"you let this extension reach {'any site on the web' if host == ANY_HOST else 'it'}"

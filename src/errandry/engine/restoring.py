@@ -27,9 +27,10 @@ from errandry.core.quoting import named
 from errandry.core.routines import events as r
 from errandry.core.task import OPEN, State, Task
 from errandry.core.wallet import UNCLOSED, CardVoided
+from errandry.engine.cards import REMIND_SECONDS
 from errandry.engine.catalog import digest
 from errandry.engine.herald import Herald
-from errandry.engine.judge import REMIND_SECONDS, REWOUND
+from errandry.engine.judge import REWOUND
 from errandry.engine.routines import catching_up, telling
 from errandry.engine.zone import zone_of
 from errandry.ledger.ledger import Ledger
