@@ -15,7 +15,12 @@ from errandry.vault.messages import WRAPPED_KEY
 
 def data_folder(env: Mapping[str, str]) -> Path:
     given = Path(env.get("XDG_DATA_HOME", ""))
-    return given if given.is_absolute() else Path(env.get("HOME") or Path.home(), ".local/share")
+    if given.is_absolute():
+        return given
+    try:
+        return Path(env.get("HOME") or Path.home(), ".local/share")
+    except RuntimeError:
+        raise ErrandryError("This user has no home folder. Set HOME or ERRANDRY_HOME.") from None
 
 
 @dataclass(frozen=True)

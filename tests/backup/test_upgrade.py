@@ -48,6 +48,8 @@ def test_a_sample_home_opens_whole_and_its_card_can_be_approved(
         sample = tmp_path / "sample"
         subprocess.run([SCRIPT, sample, "--errandry", ERRANDRY], check=True)
     facts = json.loads(Path(sample, "facts.json").read_text())
+    for scratch in Path(sample).glob("home/computer/changes/*/*/work/work"):
+        scratch.chmod(0o700)  # The kernel makes it with no permissions, so only root could copy it.
     subprocess.run(["cp", "-a", Path(sample, "home"), alone.home], check=True)
     owner = alone.up()
     for name, listed in facts.items():

@@ -161,7 +161,8 @@ def test_only_a_worker_that_has_itself_been_heard_strikes_another_off(directory)
     ("name", "value", "words"),
     [
         ("ERRANDRY_DATABASE_URL", "mysql://db", "Set ERRANDRY_DATABASE_URL"),
-        ("ERRANDRY_VOLUME", "/no/such/folder", "Set ERRANDRY_VOLUME"),
+        ("ERRANDRY_VOLUME", "", "Set ERRANDRY_VOLUME"),
+        ("ERRANDRY_VOLUME", "/no/such/folder", "/no/such/folder, which is no folder"),
         ("ERRANDRY_ORIGIN", "https://example.com/{owner}", "Write it like"),
         ("ERRANDRY_ORIGIN", "http://{owner}.example.com", "needs https"),
         ("ERRANDRY_REACHABLE", "mail.lan:25, printer", "'printer' is none"),

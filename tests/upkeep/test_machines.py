@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from packaging.utils import parse_wheel_filename
 
 from errandry.cli.daemon import DEFAULT_PORT, up
 from errandry.inference.providers import PROVIDERS
+from tests.support.owner import ERRANDRY
 
 ROOT = Path(__file__).parents[2]
 
@@ -74,3 +77,13 @@ def test_the_container_is_unprivileged_and_reached_only_on_loopback():
     assert service["volumes"] == [f"home:{steps['VOLUME']}"]
     verb, *arguments = json.loads(steps["CMD"])
     assert up.make_context(verb, arguments).params["port"] == DEFAULT_PORT
+
+
+def test_a_bare_user_id_needs_only_to_name_a_home():
+    def run(*command):
+        nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "47113", "--clearenv"]
+        return subprocess.run([*nobody, *command], capture_output=True, text=True)
+
+    assert "Set HOME or ERRANDRY_HOME." in run(ERRANDRY, "tasks").stderr
+    code = "from errandry.running.places import never_shared; print(*never_shared({}))"
+    assert "/scripts" in run(sys.executable, "-c", code).stdout

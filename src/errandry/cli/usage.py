@@ -7,6 +7,7 @@ import click
 from errandry.api import usage_shapes as s
 from errandry.cli.session import Session, with_session
 from errandry.cli.terminal import line, print_json, print_table
+from errandry.core.plurals import counted
 
 _HEADS = ("Calls", "Tokens in", "Tokens out", "Cost")
 _SHOWN_ROUTINES = 15
@@ -46,8 +47,8 @@ def usage(session: Session, days: int, clear: str | None, as_json: bool) -> None
         click.echo(f"\n{more:,} cheaper schedules and watches are left out. --json has them all.")
     if unpriced := report.total.unpriced_calls:
         click.echo(
-            f"\nThe price of {unpriced:,} calls is not known, so only daily_steps limits them."
-            + " To count them, set input_price and output_price." * (not report.quota)
+            f"\nThe price of {counted(unpriced, 'call')} is not known, so only daily_steps applies."
+            + " To count the cost, set input_price and output_price." * (not report.quota)
         )
     return None
 

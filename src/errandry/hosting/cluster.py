@@ -32,8 +32,12 @@ class Cluster:
         url, volume = env.get(DATABASE_URL, "").strip(), env.get("ERRANDRY_VOLUME", "").strip()
         if not re.match(r"postgres(ql)?(\+psycopg)?://", url):
             raise InvalidInput(f"Set {DATABASE_URL}, like postgresql://USER:PASSWORD@HOST/NAME.")
-        if not volume or not (folder := Path(volume).expanduser()).is_dir():
+        if not volume:
             raise InvalidInput("Set ERRANDRY_VOLUME to a folder that every worker has mounted.")
+        if not (folder := Path(volume).expanduser()).is_dir():
+            raise InvalidInput(
+                f"ERRANDRY_VOLUME is {volume}, which is no folder. Mount or make it."
+            )
         listed = env.get("ERRANDRY_REACHABLE", "").replace(",", " ").split()
         return cls(
             "postgresql://" + url.partition("://")[2],

@@ -19,7 +19,10 @@ def settings(env: Mapping[str, str]) -> Path:
 
 def never_shared(env: Mapping[str, str]) -> list[Path]:
     """These hold the service's keys, or what runs outside any cell at a start or an update."""
-    found = [settings(env) / name for name in ("errandry", "systemd")]
+    try:
+        found = [settings(env) / name for name in ("errandry", "systemd")]
+    except RuntimeError:  # A bare user id with no HOME, as in a container, has no service.
+        found = []
     if root := checkout(env):
         found += [root / name for name in ("scripts", ".tools", ".git")]
     return [path.resolve() for path in found]
