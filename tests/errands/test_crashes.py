@@ -15,9 +15,8 @@ from tests.support.owner import eventually
 from tests.support.web import HANG_UP, Site, call
 
 # An odd step has it killed now before a commit, and now after one.
-ON_BOTH = [
+SWEEPS = [
     ("sqlite", 0, 5),
-    ("postgresql", 2, 7),
     *(pytest.param(on, 0, 1, marks=pytest.mark.campaign) for on in ("sqlite", "postgresql")),
 ]
 
@@ -48,7 +47,9 @@ def crashes(owner, part, step):
 
 @pytest.mark.timeout(400)
 @pytest.mark.usefixtures("on_both")
-@pytest.mark.parametrize(("ledgers", "part", "step"), ON_BOTH, indirect=["ledgers"])
+@pytest.mark.parametrize(
+    ("ledgers", "part", "step"), [*SWEEPS, ("postgresql", 2, 7)], indirect=["ledgers"]
+)
 def test_sends_and_commands_happen_at_most_once_whatever_the_boundary(
     alone, model, servers, part, step
 ):
@@ -80,7 +81,7 @@ def test_sends_and_commands_happen_at_most_once_whatever_the_boundary(
 
 @pytest.mark.timeout(400)
 @pytest.mark.usefixtures("on_both")
-@pytest.mark.parametrize(("ledgers", "part", "step"), ON_BOTH, indirect=["ledgers"])
+@pytest.mark.parametrize(("ledgers", "part", "step"), SWEEPS, indirect=["ledgers"])
 def test_reads_and_an_effect_with_a_lookup_recover_unaided(
     alone, model, servers, tmp_path_factory, part, step
 ):

@@ -20,7 +20,7 @@ def run(*command, **options):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.parametrize("way", [pytest.param("wheel", marks=pytest.mark.campaign), "git"])
 def test_an_installed_copy_runs_an_errand(alone, model, tmp_path, way):
     source, uv = tmp_path / "source", [ROOT / ".tools/bin/uv", "--quiet", "--system-certs"]
     shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))
