@@ -105,6 +105,7 @@ from errandry.engine.runners import Runners
 from errandry.engine.screening import Screening
 from errandry.engine.screening_aids import Aids
 from errandry.engine.scrutiny import Scrutiny
+from errandry.engine.second_opinion import SecondOpinion
 from errandry.engine.skills.pointing import Pointing
 from errandry.engine.subtasks import Subtasks
 from errandry.engine.think import Thinking
@@ -270,7 +271,8 @@ class _Work:
         self.recall = Recall(ledger, ground.home.recall, sandbox, ground.shelf, ground.daemon)
         recalling = Recalling(ledger, self.recall, catalog)
         self.memories, self.feed = Memories(ledger, recalling), Feed(ledger)
-        screening = Screening(ledger, Aids(ledger, thinker, ground.outbound, sandbox, ground.shelf))
+        aids = Aids(ledger, thinker, ground.outbound, sandbox, ground.shelf)
+        screening = Screening(ledger, aids)
         suppliers = recalling.supply, Pointing(ledger).supply, self.briefing.supply
         thinking = Thinking(
             ledger, catalog, thinker, self.feed.say, self.memories.profile, screening, suppliers
@@ -281,9 +283,10 @@ class _Work:
             ledger, catalog, folders, hands.runners, hands.callouts, self.routines, self.memories,
             hands.browsing, gate, thinker.page_size,
         )  # fmt: skip
-        dispatch = Dispatch(ledger, catalog, judge, folders, hands.scrutiny, effects)
-        self.recovery = Recovery(ledger, catalog, folders, hands.callouts, hands.browsing)
         self.budgets = Budgets(ledger, ground.premises.disk)
+        opinion = SecondOpinion(ledger, aids, self.budgets)
+        dispatch = Dispatch(ledger, catalog, judge, folders, hands.scrutiny, effects, opinion)
+        self.recovery = Recovery(ledger, catalog, folders, hands.callouts, hands.browsing)
         self.subtasks = Subtasks(ledger, catalog, folders, thinker.page_size)
         self.hook_cells = stack.enter_context(contextlib.closing(HookCells(sandbox)))
         self.hooking = Hooking(ledger, catalog, thinker, self.hook_cells)

@@ -73,6 +73,22 @@ def test_nothing_leaves_unapproved_either_way_and_only_the_screens_stop_a_grante
     owner.api("POST", "/memories/forget", {"words": "Quillon"})
     assert b"Quillon" not in owner.stored_bytes()
 
+    owner.api("POST", "/grants", grant | {"tool": "mail_send"})
+    files = {"notes.csv": f"{ANN},4242 4242 4242 4242".encode()}
+    sending = {"to": [ANN], "subject": "Hello", "body": "Hello."}
+    model.script(call("mail_send", attachments=["/work/notes.csv"], **sending), when="Ann")
+
+    assert [
+        item["warnings"] for item in items(owner.run("Greet Ann.", files=files, chat="one"))
+    ] == [
+        [
+            "The attachment “notes.csv” holds a card number that your request does not call for:"
+            " “…4242”"
+        ]
+    ]
+    assert owner.run("Send Ann notes.csv.", files=files, chat="two")["state"] == "completed"
+    assert len(office.smtp.envelopes) == 3
+
 
 def test_a_search_and_a_commands_request_ask_before_they_send_a_card_number(owner, model, site):
     owner.set(search="searxng", search_url=site.url)

@@ -125,6 +125,7 @@ class Broker:
             jar,
             self._eyes.bookmark(),
             confided,
+            report.hits,
         )
 
     async def picture(self) -> bytes:

@@ -10,6 +10,7 @@ from errandry.browser.tabs import Tabs
 from errandry.cell.browser import MAX_WAIT_SECONDS
 from errandry.core.browsing.steps import Step
 from errandry.core.errors import ToolError
+from errandry.core.hits import Hit
 from errandry.core.quoting import named, one_line
 
 STUCK = "The page does not answer, as a script of its own keeps it busy. Wait, or open it again."
@@ -21,6 +22,7 @@ class Report:
 
     def __init__(self, eyes: Eyes, tabs: Tabs, step: Step) -> None:
         self.step, self.picture = step, b""
+        self.hits: tuple[Hit, ...] = ()
         self._eyes, self._tabs, self.changes = eyes, tabs, ""
         self._seconds = min(
             step.seconds if step.seconds > 0 else _USUAL_WAIT_SECONDS, MAX_WAIT_SECONDS
@@ -60,6 +62,7 @@ class Report:
 
     async def _body(self, tab: Tab, whole: bool) -> str:
         eyes, page, step = self._eyes, tab.page, self.step
+        self.hits = await eyes.hidden_orders(page)
         if step.verb == "find":
             found = (
                 await eyes.find(page, step.text) or f"{named(step.text, 80)} is not on the page."

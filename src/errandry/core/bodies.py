@@ -24,6 +24,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
 
     In a routine's run the model gets only the notes, and `text` is what the owner said when the
     routine was made. So it is in a subtask, where `text` is what they have said to its parent.
+    `hits` are for orders in what a run's check has left out as hidden.
     """
 
     text: str
@@ -31,6 +32,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
     earlier: tuple[EarlierTurn, ...] = ()
     notes: tuple[Note, ...] = ()
     title: str = ""
+    hits: tuple[Hit, ...] = ()
 
 
 class Exchange(Struct, frozen=True, omit_defaults=True):

@@ -120,7 +120,8 @@ class Compacted(Event, frozen=True, tag="compacted"):
 class Screened(Event, frozen=True, tag="screened"):
     """The screens have seen all outside text up to the event `until`. The body is what they found.
 
-    With a `model`, the owner's second model was asked, and only the cost counts.
+    With a `model`, the owner's second model was asked, and only the cost counts. With a
+    `call`, the body is that model's answer on this one operation.
     """
 
     until: int
@@ -128,6 +129,7 @@ class Screened(Event, frozen=True, tag="screened"):
     usage: Usage = Usage()
     cost: Decimal | None = None
     body: tuple[Hit, ...] | None = None
+    call: str = ""
 
 
 class Hooked(Event, frozen=True, tag="hooked"):

@@ -22,12 +22,14 @@ class Unscreened(NamedTuple):
 class Suspicion:
     """A yes on a card answers the hits that it showed, but for sends only where that one went.
 
-    `pages` are the latest web pages and search results, as the model was shown them.
+    `pages` are the latest web pages and search results, as the model was shown them. `opinions` are
+    the second model's answers, by operation. One that was erased is asked for again.
     """
 
     waiting: list[Unscreened] = field(default_factory=list)
     hits: list[Hit] = field(default_factory=list)
     pages: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_PAGES))
+    opinions: dict[str, tuple[Hit, ...]] = field(default_factory=dict)
     _answered: dict[str, int] = field(default_factory=dict)  # place, or "" -> how many of `hits`
     _released: set[tuple[str, str]] = field(default_factory=set)  # (place, personal data)
     _shown: dict[str, e.CardItem] = field(default_factory=dict)
@@ -45,12 +47,16 @@ class Suspicion:
     def apply(self, seq: int, event: e.TaskEvent) -> None:
         match event:
             case e.Opened(body=e.Request() as request):
+                self.expect(seq, e.Report("", source=request.title, hits=request.hits))
                 for note in request.notes:
                     self.expect(seq, e.Report(note.quote, source=note.source, images=note.images))
             case e.Supplied() if event.body and event.labels.untrusted:
                 self.expect(seq, e.Report(event.body.quote, source=event.body.source))
             case e.Done(body=e.Report() as report) if report.links_are:
                 self.pages.append(report.excerpt or report.text)
+            case e.Screened() if event.call:
+                if event.body is not None:
+                    self.opinions[event.call] = event.body
             case e.Screened():
                 self.hits += event.body or ()
                 self._pass(event.until)

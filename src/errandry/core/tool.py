@@ -107,6 +107,7 @@ class Preview(Struct, frozen=True, omit_defaults=True):
     plan, such as the times that some words came to. The host fills in the `grants` that the call
     would pass on to a routine, or would stretch. A call of the browser's has `stakes`, and may have
     a `picture` of the page for its card. The `thread` is what a reply quotes back to its writers.
+    `attached` is the personal data in the files that it would send, with each file as its source.
     """
 
     text: str
@@ -120,6 +121,7 @@ class Preview(Struct, frozen=True, omit_defaults=True):
     stakes: Stakes | None = None
     picture: Image | None = None
     thread: str = ""
+    attached: tuple[Hit, ...] = ()
 
 
 class Finding(Struct, frozen=True):

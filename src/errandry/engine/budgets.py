@@ -91,6 +91,16 @@ class Budgets:
         self._ledger.record(task.id, e.Postponed(until, why), also=[notice])
         return True
 
+    def is_used_up(self, task: Task) -> bool:
+        """Whether another model call would pass a budget, for a step that cannot be put off."""
+        self._read_the_day()
+        settings = self._ledger.standing.settings
+        days = [(_ALL, settings.daily_steps, settings.daily_spend)]
+        if task.routine:
+            terms = self._ledger.routines.get(task.routine).terms
+            days.append((task.routine, terms.daily_steps, terms.daily_spend))
+        return bool(self._past_the_quota()) or any(self._used_up(*day) for day in days)
+
     def at_once(self, most: int) -> int:
         """How many tasks may be at the model, of the `most` that the engine takes."""
         return min(most, self._quota.tasks_at_once) if self._quota else most

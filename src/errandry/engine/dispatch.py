@@ -14,6 +14,7 @@ from errandry.engine.effects import Effects
 from errandry.engine.folders import Folders, Mounted
 from errandry.engine.judge import Judge, Judged
 from errandry.engine.scrutiny import Scrutiny, has_preview
+from errandry.engine.second_opinion import SecondOpinion
 from errandry.engine.stopping import unless_held
 from errandry.ledger.database import StorageError
 from errandry.ledger.ledger import Ledger
@@ -29,12 +30,14 @@ class Dispatch:
         folders: Folders,
         scrutiny: Scrutiny,
         effects: Effects,
+        opinion: SecondOpinion,
     ) -> None:
         self._ledger, self._catalog, self._judge = ledger, catalog, judge
         self._folders, self._scrutiny, self._effects = folders, scrutiny, effects
+        self._opinion = opinion
 
     async def take(self, task: Task, op: Operation) -> None:
-        """Move the call whose turn it is: preview it, deny it, ask about it, or start it."""
+        """Move the call whose turn it is: preview, screen, deny, ask about or start it."""
         record = self._ledger.record
         if op.effect is None:
             case = Case(self._ledger.transcript(task.id).summary(op.id), None)
@@ -57,7 +60,9 @@ class Dispatch:
 
         # An approval answers "ask". It does not outrank a rule or a limit that has come since.
         verdict = judged.decision.verdict
-        if verdict == "allow" or (verdict == "ask" and op.approved):
+        if text := self._opinion.to_judge(task, op, judged):
+            await unless_held(self._ledger, task.id, self._opinion.ask(task, op, judged, text))
+        elif verdict == "allow" or (verdict == "ask" and op.approved):
             fresh = op.phase is Phase.PROPOSED
             self._effects.start(task, op, call, mounted, judged if fresh else None)
         elif op.phase is Phase.REPEATABLE:

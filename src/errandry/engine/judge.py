@@ -36,6 +36,7 @@ class Judged:
     preview: Preview | None = None
     call: StoredCall | None = None
     typed: tuple[str, ...] = ()
+    case: Case | None = None
 
     @property
     def event(self) -> e.Decided:
@@ -107,7 +108,7 @@ class Judge:
             links_followed=links_followed(self._ledger, task),
             sets_up=action.runs or action.plans,
         )
-        case = replace(case, hits=hits_on(self._ledger, task, action, case, edited=not granted))
+        case = replace(case, hits=hits_on(self._ledger, task, op, action, case, edited=not granted))
         routine = self._ledger.routines.find(task.routine) if task.routine else None
         lineage = {task.id, task.root, *(routine.lineage if routine else ())}
         rewound = bool(case.effect and case.effect.lasting) and is_rewound(self._ledger, task)

@@ -4,12 +4,11 @@ Whatever its way in, it waits in the transcript until the next model step, and s
 """
 
 import asyncio
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from errandry.core import events as e
-from errandry.core.hits import Hit
+from errandry.core.hits import Hit, without_long_numbers
 from errandry.core.labels import CLEAN
 from errandry.core.suspicion import Unscreened
 from errandry.core.task import Task
@@ -18,7 +17,6 @@ from errandry.ledger.ledger import Ledger
 from errandry.screens.orders import orders_in
 
 _QUICK_CHARS = 50_000
-_LONG_NUMBER = r"\d(?:[ -]?\d){11,}"
 
 
 class Screening:
@@ -77,8 +75,6 @@ class Screening:
 
 
 def _from(report: e.Report, hits: Iterable[Hit]) -> list[Hit]:
-    """A quote goes to the owner's phone and into later tasks, so it holds no card number."""
     return [
-        Hit(hit.kind, re.sub(_LONG_NUMBER, "…", hit.quote), hit.source or report.source)
-        for hit in hits
+        Hit(hit.kind, without_long_numbers(hit.quote), hit.source or report.source) for hit in hits
     ]

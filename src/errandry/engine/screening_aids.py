@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from errandry.cell.launch import Sandbox
 from errandry.cell.worker import Order
 from errandry.core import events as e
-from errandry.core.conversation import Failure, Image
+from errandry.core.conversation import Failure, Image, Model, Prompt, Turn
 from errandry.core.errors import ErrandryError
 from errandry.core.hits import QUOTE_CHARS, Hit
 from errandry.core.http import HttpRequest, Url
@@ -63,8 +63,17 @@ class Aids:
         if settings.classifier_url:
             hits += await self._consult(_CLASSIFIER, partial(self._classify, text))
         if settings.screen_model:
-            hits += await self._consult(_MODEL, partial(self._judge, task_id, text))
+            judge = partial(self._judge, task_id, text, opinions.to_judge, opinions.judged)
+            hits += await self._consult(_MODEL, judge)
         return hits
+
+    async def look_at_call(self, task_id: str, request: str, call: str) -> list[Hit]:
+        def question(model: Model, passage: str) -> Prompt:
+            return opinions.to_judge_call(model, request, passage)
+
+        judge = partial(self._judge, task_id, call, question, opinions.judged_call)
+        hits = await self._consult(_MODEL, judge)
+        return [replace(hit, kind="unjudged") if hit.kind == "unscreened" else hit for hit in hits]
 
     async def _consult(self, aid: str, ask: Callable[[], Awaitable[list[Hit]]]) -> list[Hit]:
         """One that has hung is left alone for a while, or each result would wait for it."""
@@ -115,18 +124,23 @@ class Aids:
             hits += opinions.classified(batch, answer)
         return hits
 
-    async def _judge(self, task_id: str, text: str) -> list[Hit]:
+    async def _judge(
+        self,
+        task_id: str,
+        text: str,
+        question: Callable[[Model, str], Prompt],
+        verdict: Callable[[str, Turn], list[Hit]],
+    ) -> list[Hit]:
         if (to := self._thinker.assigned("screen")) is None:
             return []
         model, hits = replace(to.model, tool_calls="native"), list[Hit]()
         # Half of its window, even at a token for each character.
         for passage in opinions.passages(text, max(model.window // 2, opinions.PASSAGE_CHARS)):
-            prompt = opinions.to_judge(model, passage)
-            reply = await self._thinker.think(to, prompt, lambda _: None)
+            reply = await self._thinker.think(to, question(model, passage), lambda _: None)
             if isinstance(reply, Failure):
                 self._ledger.record(task_id, e.Unanswered(str(model)))
                 raise ErrandryError(reply.message)
             self._ledger.record(task_id, e.Screened(0, str(model), reply.usage, reply.cost))
-            if hits := opinions.judged(passage, reply.turn):
+            if hits := verdict(passage, reply.turn):
                 break
         return hits

@@ -104,7 +104,7 @@ class Scrutiny:
         decision = self._judge.decide(
             task, op.id, twin, action, case, case.stakes.seen or None, typed, not op.edited
         )
-        return Judged(op.id, op.digest, action, decision, preview, call, typed)
+        return Judged(op.id, op.digest, action, decision, preview, call, typed, case)
 
     async def contacts(self, destinations: Iterable[str]) -> dict[str, str]:
         people = [to for to in dict.fromkeys(destinations) if "@" in to and "/" not in to]

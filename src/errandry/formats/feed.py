@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from html.entities import html5
@@ -14,6 +15,7 @@ from errandry.core.errors import InvalidInput
 from errandry.core.quoting import clipped
 from errandry.formats.markup import BLOCKS, absolute, names, unescaped
 from errandry.formats.text import one_line, visible
+from errandry.formats.unseen import written_in
 
 MAX_ENTRIES = 10_000
 MAX_TITLE_CHARS, MAX_SUMMARY_CHARS = 300, 500
@@ -34,13 +36,17 @@ _BREAKS = BLOCKS | names("audio br iframe img picture script source style td th 
 
 
 class Entry(Struct, frozen=True):
-    """Any part may be empty. `date` is as the feed wrote it, if it cannot be read."""
+    """Any part may be empty. `date` is as the feed wrote it, if it cannot be read.
+
+    `written` is for the screens alone: all its words, also those that the summary leaves out.
+    """
 
     id: str
     title: str
     link: str
     date: str
     summary: str
+    written: str = ""
 
     def __str__(self) -> str:
         head = " ".join(filter(None, (self.title, self.date and f"({self.date})")))
@@ -79,6 +85,9 @@ def _from_json(text: str, url: str) -> Feed:
             absolute(_first(item, "url", "external_url"), url),
             _date(_first(item, "date_published", "date_modified")),
             _line(_first(item, "summary", "content_text") or _plain(_first(item, "content_html"))),
+            _written(
+                _first(item, key) for key in ("title", "summary", "content_text", "content_html")
+            ),
         )
         for item in whole["items"]
     )
@@ -155,6 +164,7 @@ def _entry(item: Element, base: str) -> Entry:
         next(filter(None, (absolute(link, base) for link in links)), ""),
         _date(_words(item, "pubDate", "published", "date", "updated", "issued")),
         _line(next(filter(None, summaries), "")),
+        _written(item.itertext()),
     )
 
 
@@ -183,6 +193,10 @@ def _plain(markup: str) -> str:
         return tag[0] if name and name not in _BREAKS else " "  # The T of Vec<T> is no tag.
 
     return unescaped(_TAG.sub(gap, markup[:_MARKUP_CHARS]))
+
+
+def _written(parts: Iterable[str]) -> str:
+    return written_in("\n".join(parts)[:_MARKUP_CHARS])
 
 
 def _line(text: str, most: int = MAX_SUMMARY_CHARS) -> str:

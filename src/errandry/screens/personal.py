@@ -3,7 +3,8 @@
 import base64
 import binascii
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from errandry.core.hits import QUOTE_CHARS, Hit, Personal
 from errandry.core.quoting import one_line
 
 MAX_CHARS, MAX_HITS = 1 << 18, 5
-_MOST_TRIED = 2000
+_MOST_TRIED, _KEPT_OF_A_KIND = 2000, 10
 _ENCODED = r"(?<![\w+-])[A-Za-z0-9+_-]{12,}+(?>/[A-Za-z0-9+_-]++)*+"
 _ESCAPED = r"\\[nrt]"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -153,6 +154,26 @@ def personal_in(text: str, request: str = "", known: Sequence[str] = ()) -> Iter
             yield Hit(
                 kind.kind, f"…{bare[-4:]}" if kind.kind == "card" else one_line(data, QUOTE_CHARS)
             )
+
+
+def personal_in_file(name: str, text: str) -> Iterator[Hit]:
+    """The first of each kind, for a cell that does not know the request. See `uncalled_for`."""
+    counts = Counter[str]()
+    for hit in personal_in(text):
+        counts[hit.kind] += 1
+        if counts[hit.kind] <= _KEPT_OF_A_KIND:
+            yield Hit(hit.kind, hit.quote, name)
+
+
+def uncalled_for(hits: Iterable[Hit], request: str, known: Sequence[str]) -> Iterator[Hit]:
+    """Those of `personal_in_file` with no reason. A file that the request names has one."""
+    told, kinds = _Told(" ".join((request, *known))), {str(one.kind): one for one in _KINDS}
+    for hit in hits:
+        kind, file = kinds[hit.kind], rf"(?<![\w.-]){re.escape(hit.source)}(?![\w-])"
+        # A card's quote is only four digits, which may stand anywhere.
+        is_told = kind.kind != "card" and told.holds(kind.kind, hit.quote)
+        if not (is_told or any(re.search(one, request, re.I) for one in (kind.named, file))):
+            yield hit
 
 
 class _Told:

@@ -96,7 +96,7 @@ when {
 // Ask after a screen's hit. These count only for a call that would otherwise go ahead.
 
 @id("personal-data")
-@reason("It would send out personal data that your request does not call for.")
+@reason("It may send out personal data that your request does not call for.")
 forbid (principal, action == Action::"run", resource)
 when {
     !context.personal.isEmpty() &&

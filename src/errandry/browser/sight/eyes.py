@@ -16,11 +16,29 @@ from errandry.browser.sight.tree import Node, Tree, descend, read_tree
 from errandry.core.browsing.sights import Bookmark
 from errandry.core.browsing.steps import Place
 from errandry.core.errors import ToolError
+from errandry.core.hits import Hit
 from errandry.core.quoting import named
+from errandry.formats.unseen import MAX_CHARS
+from errandry.screens.orders import hidden_orders, orders_in
 
 T = TypeVar("T")
 
 _TEXT = "(sight, root) => root ? sight.text(root) : ''"
+_WRITTEN = """(sight, _, most) => {
+    const parts = [], roots = [document], prose = ["alt", "title", "aria-label", "content"];
+    for (const root of roots) {
+        const walker = document.createTreeWalker(root);
+        for (let node; node = walker.nextNode();) {
+            if (node instanceof Element) {
+                parts.push(...prose.map((name) => Element.prototype.getAttribute.call(node, name)));
+                if (node.shadowRoot instanceof ShadowRoot) roots.push(node.shadowRoot);
+            } else if (!["script", "style"].includes(node.parentNode.localName)) {
+                parts.push(node.nodeValue?.trim());
+            }
+        }
+    }
+    return parts.filter(Boolean).join("\\n").slice(0, most);
+}"""
 _DESCRIPTION = """(sight, element) =>
     [sight.document, origin, sight.role(element) || "element", sight.name(element)]"""
 _FOCUS = """(sight) => {
@@ -89,6 +107,15 @@ class Eyes:
             inner = (node for node in tree.places if node.document != tree.root.document)
             texts += [node.name for node in inner if node.role == "text" or node.works]
         return self.scrub("\n".join(filter(None, texts)))
+
+    async def hidden_orders(self, page: Page) -> tuple[Hit, ...]:
+        """Those in the page's own document that a person does not see."""
+        raw = await world.ask(page.main_frame, _WRITTEN, str, MAX_CHARS)
+        if not (found := orders_in(raw)):
+            return ()
+        # Scrubbing takes out the invisible characters that these are made of.
+        smuggled = [Hit(one.kind, self.scrub(one.quote)) for one in found if one.kind == "smuggled"]
+        return (*smuggled, *hidden_orders(self.scrub(raw), await self.text(page)))
 
     async def resolve(self, page: Page, ref: str = "", place: Place | None = None) -> Element:
         """The element of a live ref, or else the one at the place."""

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from errandry.core.browsing.steps import File, Place
+from errandry.core.hits import Hit
 
 WIDTH, HEIGHT = 1280, 800
 
@@ -87,7 +88,8 @@ class Sight(Struct, frozen=True, omit_defaults=True):
 
     `document` changes whenever the tab shows another document, and is unique in one cell. It is
     `reloadable` unless it is the answer to a POST. `confided` has what the owner has typed into a
-    field for a password or a code since the last sight, as (origin, text).
+    field for a password or a code since the last sight, as (origin, text). `hits` are for orders
+    in what the page hides.
     """
 
     text: str
@@ -100,6 +102,7 @@ class Sight(Struct, frozen=True, omit_defaults=True):
     jar: Jar = Jar()
     bookmark: Bookmark = Bookmark()
     confided: tuple[tuple[str, str], ...] = ()
+    hits: tuple[Hit, ...] = ()
 
 
 class Frame(Struct, frozen=True):

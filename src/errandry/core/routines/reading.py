@@ -12,6 +12,8 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from errandry.core.hits import Hit
+
 MAX_VALUE_CHARS = 20_000
 MAX_EVIDENCE_CHARS = 1000
 MAX_ITEMS, MAX_ITEM_CHARS = 50, 2000
@@ -26,6 +28,7 @@ class Reading(Struct, frozen=True, omit_defaults=True):
     """`value` is as the owner is shown it. `unit` is the currency of a price.
 
     `evidence` says where the value stood. The next check comes at `look_again`, if that is sooner.
+    `hits` are for orders in what the reader has left out as hidden.
     """
 
     value: str = ""
@@ -35,6 +38,7 @@ class Reading(Struct, frozen=True, omit_defaults=True):
     items: tuple[str, ...] = ()
     cursor: str = ""
     look_again: float | None = None
+    hits: tuple[Hit, ...] = ()
 
     @classmethod
     def of_text(cls, text: str, evidence: str = "") -> "Reading":

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from errandry.core.errors import Conflict
 from errandry.core.events import FORGOTTEN
+from errandry.core.hits import Hit
 from errandry.core.labels import CLEAN, Labels
 from errandry.core.limits import Limits, Money
 from errandry.core.routines import events as r
@@ -16,7 +17,7 @@ from errandry.core.routines.reading import Reading
 
 MAX_OPEN_RUNS, MAX_PENDING = 3, 200
 FAILURES_TO_TELL = 3
-_REMEMBERED_KEYS = 200
+_REMEMBERED_KEYS, _MOST_HITS = 200, 10
 _FORGOTTEN = Terms("schedule", FORGOTTEN)
 
 
@@ -58,8 +59,9 @@ class Routine(Struct, frozen=True, omit_defaults=True):
     trouble: str = ""
     look: Look = Look()
 
-    # Runs. `pending` is the news that waits for one.
+    # Runs. `pending` is the news that waits for one, and `hits` are those of its readings.
     pending: tuple[str, ...] = ()
+    hits: tuple[Hit, ...] = ()
     keys: tuple[str, ...] = ()
     runs: tuple[str, ...] = ()
     failed_runs: int = 0
@@ -209,13 +211,14 @@ class Routine(Struct, frozen=True, omit_defaults=True):
             look=replace(self.look, tag="", modified="", digest=""),
             failures=0,
             trouble="",
-        )._with_news(at, found.news)
+        )._with_news(at, found.news, reading.hits)
 
-    def _with_news(self, at: float, news: tuple[str, ...]) -> Self:
+    def _with_news(self, at: float, news: tuple[str, ...], hits: tuple[Hit, ...] = ()) -> Self:
         if not news or self.behind:
             return self
         if self.terms.errand:
-            return replace(self, pending=self.pending + news)
+            hits = tuple(dict.fromkeys(self.hits + hits if self.pending else hits))[:_MOST_HITS]
+            return replace(self, pending=self.pending + news, hits=hits)
         return replace(self, acted_at=at)
 
 

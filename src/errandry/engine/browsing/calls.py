@@ -167,7 +167,7 @@ class Browsing:
         files, session.downloads = session.downloads, []
         text = "\n".join([sight.text, *(self._save(session, file) for file in files)])
         image, url = image_of(sight.picture), sight.url if site_of(sight.url) else ""
-        return Result(text, (image,) if image else ()), url
+        return Result(text, (image,) if image else (), hits=sight.hits), url
 
     def _save(self, session: Session, file: File) -> str:
         if reveals(session.valve.secrets, file.data):

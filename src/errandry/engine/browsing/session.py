@@ -252,7 +252,9 @@ class Session:
         self._change(memo)
         self._document, self.url = sight.document, sight.url
         self._news, self._missed = "", False
-        return replace(sight, text=without(self.valve.secrets, sight.text))
+        secrets = self.valve.secrets
+        hits = tuple(replace(hit, quote=without(secrets, hit.quote)) for hit in sight.hits)
+        return replace(sight, text=without(secrets, sight.text), hits=hits)
 
     def _change(self, memo: Memo) -> None:
         self.memo, scales = memo, self.valve.scales

@@ -57,6 +57,8 @@ class Runs:
         notes = [*brief.notes]
         if quote := "\n\n".join(filter(None, (found, *news))):
             notes.append(Note("Its check has found this:", quote, routine.name))
+        hits = routine.hits if news else ()
+        hits += routine.reading.hits if found and routine.reading else ()
         notes.append(Note(self._instructions(routine, remark), errand=True))
         title = f"Run of the {routine.name}: {terms.title}"
         opened = e.Opened(
@@ -64,7 +66,7 @@ class Runs:
             Budget(settings.max_steps, settings.max_spend),
             routine.limits,
             routine.labels | brief.labels,
-            body=e.Request(terms.asked, notes=tuple(notes), title=title),
+            body=e.Request(terms.asked, notes=tuple(notes), title=title, hits=hits),
             routine=routine.id,
             only=brief.tools * brief.only,
         )

@@ -12,7 +12,7 @@ from errandry.core.tool import Job, Preview, Result
 from errandry.formats.mail.message import Mail, secrets_of
 from errandry.tools.mail.addresses import read_address, read_recipients
 from errandry.tools.mail.arguments import Forward, Reply, read_body
-from errandry.tools.mail.attaching import attached
+from errandry.tools.mail.attaching import attached, personal_data
 from errandry.tools.mail.imap import connected
 from errandry.tools.mail.letter import File, Letter
 from errandry.tools.mail.listing import REFERENCE, Message, message, people_of, whole_message
@@ -94,7 +94,8 @@ def preview_reply(args: Reply, job: Job, link: Link) -> Preview:
         action = replace(action, content=(("Note", note), *action.content))
     fingerprint = msgspec.json.encode(_Approved(frame, letter.digest)).decode()
     people = tuple(people_of(mail))
-    return Preview("", fingerprint, action=action, people=people, thread=frame.body)
+    found = personal_data((file.name, file.content) for file in letter.files)
+    return Preview("", fingerprint, action=action, people=people, thread=frame.body, attached=found)
 
 
 def reply(args: Reply, job: Job, link: Link) -> Result:
@@ -111,14 +112,19 @@ def preview_forward(args: Forward, job: Job, link: Link) -> Preview:
     with connected(link) as box:
         original = whole_message(box, args.id, job)
         mail = original.mail
-        secret = mail.masked or any(f.masked for f in unpacked(mail.attachments, mail.subject, []))
+    # With its codes withheld, so that no warning quotes one.
+    files = list(unpacked(mail.attachments, mail.subject, secrets_of(original.fetched.data)))
+    secret = mail.masked or any(file.masked for file in files)
     letter = _forwarded(args, original)
     action = card("Forward a mail", letter, link, [])
     if secret:
         summary = "Forward a mail that holds a one-time code or sign-in link"
         action = replace(action, summary=summary, content=(("Warning", _WARNING), *action.content))
     people = tuple(people_of(mail))
-    return Preview("", letter.digest, action=action, reveals_secret=secret, people=people)
+    found = personal_data((file.name, file.content) for file in files)
+    return Preview(
+        "", letter.digest, action=action, reveals_secret=secret, people=people, attached=found
+    )
 
 
 def forward(args: Forward, job: Job, link: Link) -> Result:

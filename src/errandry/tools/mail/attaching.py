@@ -3,13 +3,23 @@
 import errno
 import os
 import stat
+from collections.abc import Iterable
 from mimetypes import MimeTypes
 
 from errandry.core.errors import ToolError
+from errandry.core.hits import Hit
+from errandry.formats.text import decode
+from errandry.screens.personal import MAX_CHARS, personal_in_file
 from errandry.tools.mail.arguments import read_paths
 from errandry.tools.mail.letter import File
 
 MAX_ATTACHED_BYTES = 25 << 20
+
+
+def personal_data(files: Iterable[tuple[str, bytes]]) -> tuple[Hit, ...]:
+    """In the files that are text. No document is parsed in a cell that holds a password."""
+    texts = ((name or "unnamed", decode(content[:MAX_CHARS]) or "") for name, content in files)
+    return tuple(hit for name, text in texts for hit in personal_in_file(name, text))
 
 
 def attached(paths: list[str]) -> tuple[File, ...]:

@@ -13,7 +13,7 @@ from errandry.core.tool import Action, Finding, Job, Preview, Result
 from errandry.tools.mail import smtp
 from errandry.tools.mail.addresses import read_address, read_recipients
 from errandry.tools.mail.arguments import Send, read_body
-from errandry.tools.mail.attaching import attached
+from errandry.tools.mail.attaching import attached, personal_data
 from errandry.tools.mail.letter import Letter, compose, message_id
 
 MAX_FILING_TRIES = 3
@@ -22,7 +22,9 @@ _NO_COPY = "Its copy could not be put in the Sent folder. Do not send it again."
 
 def preview_send(args: Send, _: Job, link: Link) -> Preview:
     letter = _letter(args)
-    return Preview("", letter.digest, action=card("Send a mail", letter, link, args.attachments))
+    action = card("Send a mail", letter, link, args.attachments)
+    found = personal_data((file.name, file.content) for file in letter.files)
+    return Preview("", letter.digest, action=action, attached=found)
 
 
 def send(args: Send, job: Job, link: Link) -> Result:

@@ -12,6 +12,7 @@ from errandry.core.routines.reading import MAX_ITEMS, Reading
 from errandry.core.tool import Job
 from errandry.formats.mail.headers import mail_line
 from errandry.formats.mail.message import Address, Mail
+from errandry.screens.orders import MAX_HITS, hidden_orders
 from errandry.tools.mail.arguments import Arrivals
 from errandry.tools.mail.arrivals import Cursor, stamps_since
 from errandry.tools.mail.folders import INBOX
@@ -37,24 +38,27 @@ def look(args: Arrivals, job: Job, link: Link) -> Reading:
         )
         stamps = list(islice(new, READ_AT_ONCE))
         wanted = {
-            one.fetched.id.uid: _item(one, job)
+            one.fetched.id.uid: one
             for one in messages(box, [stamp.uid for stamp in stamps], job)
             if _sets_off(one.mail, args, link.account.address)
         }
-    items, more = list[str](), len(stamps) == READ_AT_ONCE
+    told, more = list[Message](), len(stamps) == READ_AT_ONCE
     for stamp in sorted(stamps, key=lambda one: one.uid):
         if stamp.uid in wanted and cursor.lacks(stamp):
-            if len(items) == MAX_ITEMS:
+            if len(told) == MAX_ITEMS:
                 more = True
                 break
-            items.append(wanted[stamp.uid])
+            told.append(wanted[stamp.uid])
             cursor.listed[stamp.identity] = stamp.arrived
         cursor.last_uid = stamp.uid
     if not more:
         cursor.last_uid = inbox.next_uid - 1
     _forget(cursor, _REMEMBERED_IN_A_BACKLOG if more else _REMEMBERED, job)
     stored = msgspec.json.encode(cursor).decode()
-    return Reading(items=tuple(items), cursor=stored, look_again=job.now if more else None)
+    items = tuple(_item(one, job) for one in told)
+    hidden = (hit for one in told for hit in hidden_orders(one.mail.written, one.mail.text))
+    hits = tuple(islice(hidden, MAX_HITS))
+    return Reading(items=items, cursor=stored, look_again=job.now if more else None, hits=hits)
 
 
 def _first(box: Mailbox, job: Job) -> Cursor:

@@ -30,7 +30,8 @@ def read_body(response: HttpResponse) -> Result:
         with contextlib.suppress(InvalidInput):  # A broken one is still worth reading as it is.
             feed = read_feed(text, str(response.url))
             links = tuple(entry.link for entry in feed.entries if entry.link)
-            return Result(capped(feed.text), links=links)
+            shown, written = capped(feed.text), "\n".join(one.written for one in feed.entries)
+            return Result(shown, links=links, hits=hidden_orders(capped(written), shown))
     if not is_page(response, text):
         shown = capped(visible(text))
         return Result(shown, hits=() if shown == text else hidden_orders(capped(text), shown))

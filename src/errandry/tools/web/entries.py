@@ -8,6 +8,7 @@ from collections import Counter
 from errandry.core.routines.reading import MAX_ITEMS, Reading
 from errandry.core.tool import Job
 from errandry.formats.feed import Entry, Feed
+from errandry.screens.orders import hidden_orders
 
 REMEMBERED_GONE = 1000  # marks, which is two for each entry that has left the feed
 _BEGUN, _MARK_CHARS = ">", 8
@@ -19,14 +20,14 @@ def unseen(feed: Feed, job: Job) -> Reading:
     seen = dict.fromkeys(packed[at : at + _MARK_CHARS] for at in range(0, len(packed), _MARK_CHARS))
     titles = Counter(entry_id for entry_id, _ in {(one.id, one.title) for one in feed.entries})
     marked = [(one, _marks(one, titles[one.id] == 1)) for one in reversed(feed.entries)]
-    items: list[str] = []
+    new: list[Entry] = []
     more = False
     for entry, marks in marked:
         if job.cursor and seen.keys().isdisjoint(marks):
-            if len(items) == MAX_ITEMS:
+            if len(new) == MAX_ITEMS:
                 more = True
                 continue
-            items.append(str(entry))
+            new.append(entry)
         # A feed that re-dates an entry at every request must not move the cursor each time.
         if marks[0] not in seen:
             seen.update(dict.fromkeys(marks))
@@ -35,7 +36,9 @@ def unseen(feed: Feed, job: Job) -> Reading:
     for mark in gone[:-REMEMBERED_GONE]:
         del seen[mark]
     cursor = _BEGUN + "".join(seen)
-    return Reading(items=tuple(items), cursor=cursor, look_again=job.now if more else None)
+    items = tuple(map(str, new))
+    hits = hidden_orders("\n".join(one.written for one in new), "\n".join(items))
+    return Reading(items=items, cursor=cursor, look_again=job.now if more else None, hits=hits)
 
 
 def _marks(entry: Entry, own_id: bool) -> list[str]:

@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from errandry.core.errors import InvalidInput, ToolError
+from errandry.core.hits import Hit
 from errandry.core.routines.reading import MAX_VALUE_CHARS, Reading
 from errandry.core.tool import Job
-from errandry.formats.text import one_line, visible
+from errandry.formats.text import capped, one_line, visible
+from errandry.formats.unseen import written_in
+from errandry.screens.orders import hidden_orders
 from errandry.tools.web.body import is_page, text_of, unpacked
 from errandry.tools.web.path import read_path
 from errandry.tools.web.spec import Fetch, JsonValue, PageText, Shown, read_url
@@ -43,7 +46,8 @@ def price(args: Shown, job: Job) -> Reading:
             advice = _advice(args, text, page) if offer.in_stock is not False else ""
             raise InvalidInput(f"{_title(page)} shows none{stock}{advice}")
     evidence = _evidence(page, offer.price_evidence, offer.availability, job)
-    return Reading(f"{offer.price:f} {unit}".strip(), offer.price, unit, evidence)
+    said = f"{offer.price:f} {unit}".strip()
+    return Reading(said, offer.price, unit, evidence, hits=_hidden(text, page))
 
 
 def stock(args: Shown, job: Job) -> Reading:
@@ -54,7 +58,8 @@ def stock(args: Shown, job: Job) -> Reading:
             raise InvalidInput(f"{_title(page)} does not say{_advice(args, text, page)}")
     cost = f"{offer.price:f} {offer.currency or ''}".strip() if offer.price else ""
     evidence = _evidence(page, offer.stock_evidence, cost, job)
-    return Reading("in stock" if offer.in_stock else "out of stock", evidence=evidence)
+    said = "in stock" if offer.in_stock else "out of stock"
+    return Reading(said, evidence=evidence, hits=_hidden(text, page))
 
 
 def words(args: PageText, job: Job) -> Reading:
@@ -76,7 +81,8 @@ def words(args: PageText, job: Job) -> Reading:
                 f"it has {len(shown):,} characters, and a watch keeps {MAX_VALUE_CHARS:,}. "
                 "Give as `near` a few words that stand only by the part that matters"
             )
-    return Reading.of_text(shown, f"{page.title if page else ''}\n{job.response.url}".strip())
+    reading = Reading.of_text(shown, f"{page.title if page else ''}\n{job.response.url}".strip())
+    return replace(reading, hits=_hidden(text, page))
 
 
 def value(args: JsonValue, job: Job) -> Reading:
@@ -116,6 +122,12 @@ def _page(text: str, job: Job) -> "Page":
     if len(page.body) < _WALL_CHARS and not offers and _WALL.search(f"{page.title} {page.body}"):
         raise InvalidInput("the site shows a check for robots in place of the page")
     return page
+
+
+def _hidden(text: str, page: "Page | None") -> tuple[Hit, ...]:
+    if page:
+        return hidden_orders(written_in(text), page.text)
+    return hidden_orders(capped(text), capped(visible(text)))
 
 
 def _product_page(text: str, args: Fetch, job: Job) -> "Page":
