@@ -1,7 +1,9 @@
 """Makes the manual's pictures: the real app, mail and calendar servers, and a scripted model."""
 
+import argparse
 import contextlib
 import datetime as dt
+import json
 import tempfile
 from pathlib import Path
 
@@ -71,6 +73,9 @@ def play(owner, model):
 
 
 def main():
+    parser = argparse.ArgumentParser("scripts/bench screenshots", description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
     PICTURES.mkdir(exist_ok=True)
     with staged() as (owner, model), chromium() as browser:
         desk = Device(browser, owner, viewport={"width": 1200, "height": 760}).sign_in()
@@ -85,7 +90,8 @@ def main():
         (made,) = owner.run("Make a dashboard", files={"export.csv": year})["artifacts"]
         desk.page.set_viewport_size({"width": 1100, "height": 980})
         desk.visit(f"/artifacts/{made['id']}/frame").screenshot(path=PICTURES / "dashboard.png")
-    print(f"Wrote chat.png, card.png and dashboard.png in {PICTURES}.")
+    wrote = f"Wrote chat.png, card.png and dashboard.png in {PICTURES}."
+    print(json.dumps({"folder": str(PICTURES)}) if options.json else wrote)
 
 
 if __name__ == "__main__":

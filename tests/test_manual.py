@@ -83,6 +83,14 @@ def test_the_page_of_commands_names_every_command_setting_and_variable():
     assert [name for name in names if not re.search(rf"`(errandry )?{name}\b", page)] == []
 
 
+def test_every_benchmark_reads_its_arguments_and_so_has_help():
+    names = re.findall(r"(?m)^    ([\w| -]+)\)", (ROOT / "scripts/bench").read_text())
+    modules = [name.replace("-", "_") for name in " | ".join(names).split(" | ")]
+    files = [[*ROOT.glob(f"bench/{x}.py"), *ROOT.glob(f"bench/{x}/__main__.py")] for x in modules]
+    assert len(files) > 15
+    assert [file for (file,) in files if "parse_args()" not in file.read_text()] == []
+
+
 def test_every_link_leads_to_a_file_and_a_heading():
     broken = [
         f"{page.name}: {target.name}#{anchor}"

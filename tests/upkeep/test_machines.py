@@ -1,6 +1,7 @@
 """What can be checked of other machines from here: the lock's wheels, and the container's files."""
 
 import json
+import pwd
 import re
 import subprocess
 import sys
@@ -80,8 +81,10 @@ def test_the_container_is_unprivileged_and_reached_only_on_loopback():
 
 
 def test_a_bare_user_id_needs_only_to_name_a_home():
+    unused = str(min({*range(47_000, 48_000)} - {user.pw_uid for user in pwd.getpwall()}))
+    nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", unused, "--clearenv"]
+
     def run(*command):
-        nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "47113", "--clearenv"]
         return subprocess.run([*nobody, *command], capture_output=True, text=True)
 
     assert "Set HOME or ERRANDRY_HOME." in run(ERRANDRY, "tasks").stderr
