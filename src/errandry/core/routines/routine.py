@@ -148,7 +148,8 @@ class Routine(Struct, frozen=True, omit_defaults=True):
                 return heard._with_news(at, (event.body,) if event.body else ())
             case r.RunStarted():
                 runs, pending = (*self.runs, event.task), self.pending[event.takes :]
-                return replace(self, runs=runs, pending=pending, acted_at=at, doubted=False)
+                started = replace(self, runs=runs, pending=pending, acted_at=at, doubted=False)
+                return started if pending else replace(started, hits=())
             case r.RunEnded():
                 failed_runs = self.failed_runs + 1 if event.state == "failed" else 0
                 runs = tuple(task for task in self.runs if task != event.task)
