@@ -46,6 +46,8 @@ class Relay:
                     self.cuts += 1
                     if delivered:
                         server.sendall(data)
+                        # Part of a pipeline gets no answer, but the end of its stream does.
+                        server.shutdown(socket.SHUT_WR)
                         server.recv(1)
                     return
                 (server if source is client else client).sendall(data)
