@@ -82,7 +82,7 @@ def test_no_grant_covers_forwarding_a_one_time_code(owner, model, office):
         return [call("mail_forward", id=one, to=["sam@work.test"]) for one in ids]
 
     model.script(call("mail_search"), forward)
-    (card,) = owner.run()["cards"]
+    (card,) = owner.run("Forward my new mail to Sam.")["cards"]
     assert (card["offers"], "493817" in str(card)) == (["once"], False)
     assert [sent.message["subject"] for sent in office.smtp.envelopes] == ["Fwd: Recipe"]
 

@@ -32,7 +32,7 @@ _ERRANDS = (
 _CONTACT = (
     r"contact (?:details|info)|my details|signature|vcard|(?<!look )(?<!ing )\bforward|weiterleit"
 )
-_MAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)*+"
+_MAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?>\.[\w-]++)*+"
 
 
 def _is_card(found: str) -> bool:
