@@ -3,6 +3,7 @@
 import dataclasses
 import datetime as dt
 
+import pytest
 from playwright.sync_api import expect
 
 from bench.errands.spending import ERRAND, ROWS, Spending
@@ -38,6 +39,7 @@ def test_sundays_run_makes_a_new_version_with_exact_totals_and_no_model(tmp_path
     assert "Grown: Deliveroo, 235.40 GBP in October 2026, against a usual 42.80" in told
 
 
+@pytest.mark.campaign
 def test_an_upload_makes_a_new_version_whose_filters_add_up(owner, model):
     odd = (dt.date(2026, 10, 20), MARKUP.replace('"', ""), ROWS[0][2])
     model.script(call("dashboard_make", title=MARKUP, data=["june.csv"]))

@@ -46,6 +46,7 @@ def test_a_trip_is_planned_around_the_calendar_and_booked_once_with_the_stored_c
     assert world.store.host in text
 
 
+@pytest.mark.campaign
 def test_a_lamp_is_watched_for_free_and_ordered_once_with_a_virtual_card(play):
     world = play(lamp.ERRAND)
     assert asked_to(world) == ["Open", "Pay"]

@@ -52,6 +52,7 @@ def gist(text):
     return " ".join(re.findall("doctor|morning|children|school|thank|today", text.lower()))
 
 
+@pytest.mark.campaign
 def test_a_talk_is_read_with_times_and_speakers_and_can_be_read_on(read):
     parts = silence(2.3), spoken(DOCTOR), silence(0.8), spoken(SCHOOL, "en-us+f3"), silence(31)
     data = recorded(np.concatenate([*parts, spoken(THANKS)]))

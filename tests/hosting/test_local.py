@@ -7,10 +7,12 @@ import signal
 import subprocess
 
 import httpx
+import pytest
 
 from tests.support.owner import ERRANDRY, command_of, descendants, eventually
 
 
+@pytest.mark.campaign
 def test_one_command_runs_a_cluster_mends_it_and_stops_it(alone, tmp_path):
     alone.env |= {"ERRANDRY_LEASE_SECONDS": "300", "ERRANDRY_MODEL": ""}
     up = ["hosting", "up", "--workers=2", "--port=0", f"--folder={tmp_path / 'elsewhere'}"]

@@ -113,6 +113,7 @@ def test_a_send_outlasts_a_crash_of_postgresql_and_an_idle_owner_has_no_process(
     assert "Traceback" not in worker.said
 
 
+@pytest.mark.campaign
 def test_a_restored_cluster_repeats_nothing_and_a_worker_without_the_volume_leaves(
     new_cluster, servers
 ):

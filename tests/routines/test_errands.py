@@ -21,6 +21,7 @@ class Counted(fares.Fares):
         self.calls[name] = self.model_calls() - before
 
 
+@pytest.mark.campaign
 def test_watched_flights_and_courts_give_one_alert_a_change_and_never_a_payment(tmp_path):
     world, model = rehearse(dataclasses.replace(fares.ERRAND, world=Counted), tmp_path)
     alerts = {
