@@ -29,6 +29,18 @@ def test_the_owner_pauses_and_changes_profile_and_budgets(owner, devices):
     page.get_by_role("switch").click()
     expect(page.locator("#paused")).to_have_count(0)
 
+    # Flipped back while the first answer is on its way, it ends as the owner left it.
+    expect(page.locator("#pause")).not_to_have_attribute("aria-busy", "true")
+    held = []
+    page.route("**/api/settings/paused", lambda route: held.append((route, route.fetch())), times=1)
+    page.get_by_role("switch").click()
+    expect(page.locator("#paused")).to_be_visible()
+    page.get_by_role("switch").click()
+    route, answer = eventually(lambda: page.title() and held)[0]
+    route.fulfill(response=answer)
+    expect(page.locator("#paused")).to_have_count(0)
+    expect(page.get_by_role("switch")).not_to_be_checked()
+
     device.visit("/settings/profile")
     page.get_by_label("Your name").fill(MARKUP)
     page.get_by_label("Standing instructions").fill(f"Be brief.\n{MARKUP}")

@@ -102,11 +102,14 @@ async function submit(form, button) {
   form.setAttribute("aria-busy", "true");
   showProblem(form, "");
   const typed = () => JSON.stringify(bodyOf(form, null, {}));
-  const sent = typed();
+  const switches = () => `${[...form.elements].map((field) => field.checked ?? field.value)}`;
+  const [sent, set] = [typed(), switches()];
+  let flipped = false;
   try {
     await send(form, button, options);
     if (options.then) return; // It stays busy until the next page has come.
-    if (typed() === sent && !options.into) form.reset();
+    flipped = "auto" in options && switches() !== set;
+    if (typed() === sent && !options.into && !flipped) form.reset();
   } catch (refusal) {
     if (refusal.status) await refresh();
     const words = (refusal.status === 404 && options.gone) || refusal.message;
@@ -117,6 +120,7 @@ async function submit(form, button) {
   }
   for (const field of form.querySelectorAll("[data-secret]")) field.value = "";
   form.removeAttribute("aria-busy");
+  if (flipped && form.isConnected) form.requestSubmit(); // That change came while it was busy.
 }
 
 addEventListener("pageshow", () => {
