@@ -59,6 +59,8 @@ class Week(World):
         kinds = [list(office.TRIAGE), weather.chores(net), asked, scripts.chores(net)]
         for number, chores in enumerate(kinds if self.seed else ()):
             random.Random(f"{self.seed} {number}").shuffle(chores)
+        if "Nora" in kinds[1][0].words:  # The owner has yet to say where she lives.
+            kinds[1].insert(1, kinds[1].pop(0))
         asides = office.asides(self)
         for number, ((words, arrivals), *others) in enumerate(zip(*kinds, strict=True)):
             self.net.today = MONDAY + dt.timedelta(days=number)
