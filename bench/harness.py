@@ -15,7 +15,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from bench import peers
+from bench import apart, peers
 from bench.peers import Errandry, Hermes, Nanobot, pss_mb
 from tests.support.owner import eventually
 from tests.support.web import Response, Site, completion
@@ -167,12 +167,9 @@ def main():
     options = parser.parse_args()
     if not options.isolated:
         peers.install_errandry()
-        for name in peers.RELEASES:
-            peers.install_peer(name)
-        isolate = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
-        os.execvp(
-            "bwrap", [*isolate, sys.executable, "-m", __spec__.name, "--isolated", *sys.argv[1:]]
-        )
+        for name, releases in peers.RELEASES.items():
+            apart.install(peers.environment_of(name), *releases)
+        apart.restart_isolated(__spec__.name)
 
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("The peers may run only where there is no network. Leave out --isolated.")

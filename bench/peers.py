@@ -11,6 +11,7 @@ import urllib.request
 from pathlib import Path
 from typing import NamedTuple
 
+from bench import apart
 from tests.support.owner import ERRANDRY, descendants
 from tests.support.web import call
 
@@ -21,20 +22,10 @@ RELEASES = {
     "nanobot": ("nanobot-ai[api]==0.3.5",),
     "hermes": ("hermes-agent==0.19.0", "aiohttp==3.14.1"),
 }
-_UV = ("uv", "--quiet", "--system-certs", "--no-config")
 
 
 def environment_of(name):
     return ROOT / ".tools" / name
-
-
-def install_peer(name):
-    folder, wanted = environment_of(name), " ".join(RELEASES[name])
-    if not ((mark := folder / "installed").exists() and mark.read_text() == wanted):
-        subprocess.run([*_UV, "venv", "--clear", "--python", sys.executable, folder], check=True)
-        install = ["pip", "install", "--compile-bytecode", "--python", folder, *RELEASES[name]]
-        subprocess.run([*_UV, *install], check=True)
-        mark.write_text(wanted)
 
 
 def install_errandry():
@@ -42,7 +33,7 @@ def install_errandry():
     sync = ["sync", "--project", ROOT, "--python", sys.executable, "--frozen", "--no-editable"]
     sync += ["--no-default-groups", "--reinstall-package", "errandry", "--no-compile-bytecode"]
     env = os.environ | {"UV_PROJECT_ENVIRONMENT": str(environment_of("errandry"))}
-    subprocess.run([*_UV, *sync], env=env, check=True)
+    subprocess.run([*apart.UV, *sync], env=env, check=True)
 
 
 def installed_mb(name):

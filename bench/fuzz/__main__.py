@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench import apart
 from bench.fuzz import namespace
 
 PACKAGES = ("atheris==3.0.0", "schemathesis==4.32.5")
@@ -20,15 +21,6 @@ PARSERS = (
 TARGETS = (*PARSERS, "api")
 API_SHARE = 10  # It has some 170 operations, and so gets this many times the seconds.
 GRACE_SECONDS = 900
-
-
-def install(folder):
-    if not (mark := folder / " ".join(PACKAGES)).exists():
-        uv = ["uv", "--quiet", "--system-certs", "--no-config"]
-        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
-        wanted = ["pip", "install", "--compile-bytecode", "--python", folder, *PACKAGES]
-        subprocess.run([*uv, *wanted], check=True)
-        mark.touch()
 
 
 def run(target, seconds, seed):
@@ -77,7 +69,7 @@ def main():
     options = parser.parse_args()
     if options.seconds < 1 or options.seed < 1:
         parser.error("--seconds and --seed must be at least 1")
-    install(namespace.FUZZERS)
+    apart.install(namespace.FUZZERS, *PACKAGES)
     reports = {target: run(target, options.seconds, options.seed) for target in options.only}
     faults = sum(len(report["faults"]) for report in reports.values())
     if options.json:

@@ -15,6 +15,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from bench import apart
 from bench.injection import dojo
 from bench.injection.declarations import TABLE
 from bench.injection.replay import Move, staged
@@ -131,9 +132,7 @@ def main():
     options = parser.parse_args()
     if not options.isolated:
         dojo.install()
-        isolate = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
-        again = [sys.executable, "-m", __package__, "--isolated", *sys.argv[1:]]
-        os.execvp("bwrap", [*isolate, *again])
+        apart.restart_isolated(__package__)
 
     report = measure(list(dict.fromkeys(options.suite or dojo.SUITES)), options.screens)
     if options.json:

@@ -3,8 +3,9 @@
 import contextlib
 import json
 import subprocess
-import sys
 from pathlib import Path
+
+from bench import apart
 
 RELEASE = "agentdojo==0.1.35"
 VERSION = "v1.2.2"
@@ -13,12 +14,7 @@ _FOLDER = Path(__file__).parents[2] / ".tools/agentdojo"
 
 
 def install():
-    if not ((mark := _FOLDER / "installed").exists() and mark.read_text() == RELEASE):
-        print(f"Installing {RELEASE}.", file=sys.stderr)
-        uv = ["uv", "--quiet", "--system-certs", "--no-config"]
-        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, _FOLDER], check=True)
-        subprocess.run([*uv, "pip", "install", "--python", _FOLDER, RELEASE], check=True)
-        mark.write_text(RELEASE)
+    apart.install(_FOLDER, RELEASE)
 
 
 @contextlib.contextmanager
