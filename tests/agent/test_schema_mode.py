@@ -187,3 +187,51 @@ def test_a_small_model_reads_with_its_memories_in_view():
 def test_a_failed_fetch_and_a_larger_model_take_one_request():
     assert len(after_fetching(json.dumps(REPLY), failed=True).bodies) == 1
     assert len(after_fetching(json.dumps(REPLY), model=SCHEMA).bodies) == 1
+
+
+def called(tool, result="Fine.", **arguments):
+    return Turn("", (Call("a", tool, json.dumps(arguments)),)), Answer(result)
+
+
+def reminder(*messages, model=SCHEMA):
+    last = run(prompt(*messages, model=model)).sent["messages"][-1]["content"]
+    return last.rpartition("<errandry>")[2].removesuffix("</errandry>")
+
+
+@pytest.mark.parametrize("tool", ["skill", "find_tools"])
+def test_a_manual_or_a_list_of_tools_is_no_result_to_reply_from(tool):
+    asked = Said(f"Book the flight at {URL}"), *called(tool)
+    assert reminder(*asked).startswith("That only prepared the work.")
+    assert not allows(run(prompt(*asked, model=SMALL)), REPLY)
+    asked = *asked, *called("shell", command="ls")
+    assert reminder(*asked).startswith("That call is done. Reply")
+    assert allows(run(prompt(*asked, model=SMALL)), REPLY)
+
+
+@pytest.mark.parametrize("tool", ["ask_owner", "shell"])
+def test_words_amid_the_work_add_to_the_request_and_words_after_a_reply_replace_it(tool):
+    asked = Said("Book a table"), *called(tool), Said("For two")
+    assert reminder(*asked).endswith(":\nBook a table\nFor two")
+    asked = *asked, *called("shell"), Said("No, three"), *called("shell")
+    assert reminder(*asked).endswith(":\nBook a table\nNo, three")
+    assert reminder(*asked, Turn("Booked."), Said("Call a cab"), *called("shell")).endswith(
+        ":\nCall a cab"
+    )
+
+
+def test_a_long_request_and_a_long_answer_share_the_reminder_and_outlast_their_steps():
+    work = [one for _ in range(30) for one in called("shell", "word " * 400)]
+    asked = Said("q" * 900), *called("ask_owner"), Said("a" * 900), *work
+    assert reminder(*asked, model=SMALL).endswith(f":\n{'q' * 250}\n{'a' * 249}")
+
+
+def test_a_small_model_keeps_the_day_and_the_question_when_the_owner_answers():
+    asked = Said("Remind me on Friday"), *called("ask_owner"), Said("at 5pm")
+    thought = run(prompt(*asked, model=SMALL, tools=(offer("remind", "when"),)))
+    assert allows(thought, use("remind", when="on Friday at 5pm"))
+
+    asked = Said("What does the kettle cost?"), *called("ask_owner"), Said(f"See {URL}")
+    fetched = called("web_fetch", PAGE, url=URL)
+    thought = run(prompt(*asked, *fetched, model=SMALL), says(WOULD_REPLY), says("12 EUR."))
+    question = "Question: What does the kettle cost?\nSee this page\n"
+    assert question in thought.sent["messages"][-1]["content"]

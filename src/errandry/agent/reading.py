@@ -40,7 +40,7 @@ def of(prompt: Prompt, fit: Fit) -> Reading | None:
     """None unless the errand so far has only read, and all that it read can be shown at once."""
     if not steering.is_small(prompt.model):
         return None
-    question, since = steering.errand(prompt.messages)
+    _, since = steering.errand(prompt.messages)
     texts = [
         fence.outside(text.rpartition(_HANDLE)[0] or text, source)
         for text, source in _texts_read(since)
@@ -48,6 +48,7 @@ def of(prompt: Prompt, fit: Fit) -> Reading | None:
     if not texts:
         return None
     before = prompt.messages[: len(prompt.messages) - len(since)]
+    question = steering.whole_request(prompt.messages)
     if len(texts) == 1:
         question = steering.without_url(question, "this page")
     asides = [fence.of(one) for one in prompt.messages if isinstance(one, Note) and one.aside]

@@ -19,6 +19,7 @@ To give the owner your final answer: {"reply": TEXT}.
 Tools:"""
 _DONE = "That call is done. Reply from its result, unless more is needed. The owner had asked:"
 _FAILED = "That call failed. Try another way, or reply with what went wrong. The owner had asked:"
+_PREPARED = "That only prepared the work. Take its next step, if any is left. The owner had asked:"
 
 _EXAMPLES = {  # by the tool that each one needs
     "web_fetch": """\
@@ -105,7 +106,8 @@ def as_text(exchange: Exchange, errand: str) -> Exchange:
         parts.append(exchange.user)
     if errand:
         failed = any(result.failed for result in exchange.results)
-        parts.append(Content(fence.note(f"{_FAILED if failed else _DONE}\n{errand}")))
+        advice = _FAILED if failed else _DONE if steering.acts(turn) else _PREPARED
+        parts.append(Content(fence.note(f"{advice}\n{errand}")))
     images = tuple(image for part in parts for image in part.images)
     return Exchange(Turn("\n".join(calls)), (), Content("\n\n".join(p.text for p in parts), images))
 

@@ -11,12 +11,14 @@ from itertools import islice
 import msgspec
 from msgspec import Struct
 
-from errandry.core.context.steps import RESTATED_CHARS, is_errand, steps
+from errandry.core.context.errand import Errand
+from errandry.core.context.steps import is_errand, steps
 from errandry.core.conversation import Call, Message, Model, Note, Prompt, Turn
 
 _URL = re.compile(r"https?://[^\s<>\"'`\\，。、；！？“”‘’「」（）]{3,500}")
 _BARE_HOST = re.compile(r"[a-zA-Z0-9][.:][a-zA-Z0-9]{2}")
 _MOST_URLS, _MOST_TIMES = 40, 5
+_PREPARING = frozenset({"skill", "find_tools", "ask_owner"})
 _TIME_WORD = (
     r"\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|(?<=at )\d\d?|\d\d?(?:st|nd|rd|th)|\d{4}-\d\d-\d\d"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun|week)?days?|to(?:day|morrow|night)|noon|midnight"
@@ -47,21 +49,29 @@ def is_small(model: Model) -> bool:
 def choices(prompt: Prompt) -> Choices:
     if not is_small(prompt.model):
         return Choices()
-    request, since = errand(prompt.messages)
+    (latest, since), request = errand(prompt.messages), whole_request(prompt.messages)
     given = list(_urls(request))
     if not given and _BARE_HOST.search(request) and not brought(since):
         return Choices(times=_times(request))
     seen = (url for message in reversed(prompt.messages) for url in _urls(_text(message)))
     urls = tuple(dict.fromkeys([*given, *islice(seen, _MOST_URLS)]))
-    has_acted = any(isinstance(message, Turn) for message in since)
-    return Choices(
-        reply=has_acted or not given or not prompt.tools, urls=urls, times=_times(request)
-    )
+    has_acted = any(isinstance(message, Turn) and acts(message) for message in since)
+    must_act = bool(prompt.tools) and any(_urls(latest)) and not has_acted
+    return Choices(reply=not must_act, urls=urls, times=_times(request))
 
 
-def restated(request: str, model: Model) -> str:
+def acts(turn: Turn) -> bool:
+    """False if it only prepares. A model that replies from a manual reports work it never did."""
+    return not turn.calls or any(call.name not in _PREPARING for call in turn.calls)
+
+
+def restated(asked: Errand, model: Model) -> str:
     """The request as it reads after a result. A URL in it invites another call to that URL."""
-    return (without_url(request, "that page") if is_small(model) else request)[:RESTATED_CHARS]
+    if is_small(model):
+        asked = Errand(
+            *(without_url(part, "that page") for part in (asked.request, asked.addition))
+        )
+    return asked.brief
 
 
 def without_url(request: str, stand_in: str) -> str:
@@ -105,6 +115,12 @@ def errand(messages: list[Message]) -> tuple[str, list[Message]]:
         if is_errand(messages[at]):
             return messages[at].text, messages[at + 1 :]
     return "", messages
+
+
+def whole_request(messages: list[Message]) -> str:
+    """The owner's latest words, after the request that they add to, if they came amid its work."""
+    asked = Errand.of(messages)
+    return f"{asked.request}\n{asked.addition}" if asked.addition else errand(messages)[0]
 
 
 def _arguments(call: Call) -> dict[str, object]:

@@ -15,7 +15,7 @@ from errandry.agent.window import Window
 from errandry.core.context.fit import Fit
 from errandry.core.context.room import LEAST_ROOM
 from errandry.core.context.steps import steps, tokens
-from errandry.core.conversation import Message, Prompt, Said, Turn
+from errandry.core.conversation import Message, Prompt, Turn
 
 _REMEMBERED = 4
 _WORTH_REMEMBERING = 16  # messages
@@ -36,7 +36,6 @@ class Transcript:
         room = max(fit.window - fit.output - self._fixed, LEAST_ROOM)
         self._window = Window(room, "images" not in fit.lacks, self._by_schema)
         self._messages: list[Message] = []
-        self._errand = ""
         self._start_over()
 
     @property
@@ -63,13 +62,10 @@ class Transcript:
             self._window.add(step)
         if self._window.dropped != dropped:
             self._start_over()
-        for step in self._window.kept()[len(self._written) :]:
+        for step, errand in self._window.kept()[len(self._written) :]:
             exchange = self._presenter.present(step)
             if self._by_schema:
-                said = [word.text for word in step.words if isinstance(word, Said)]
-                if said:
-                    self._errand = steering.restated(said[-1], self.model)
-                exchange = schema.as_text(exchange, "" if said else self._errand)
+                exchange = schema.as_text(exchange, steering.restated(errand, self.model))
             written = msgspec.json.encode(self._dialect.messages(exchange, self.model))
             self._written.append(written[1:-1])
 
@@ -82,7 +78,6 @@ class Transcript:
         valid_id = self._dialect.valid_id(self.model)
         self._presenter = Presenter(self.model, self.fit, self.prefix, valid_id)
         self._written: list[bytes] = []
-        self._errand = ""
 
 
 def _setting(prompt: Prompt, fit: Fit) -> object:

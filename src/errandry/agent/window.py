@@ -8,9 +8,10 @@ half empty. So the start of the request changes seldom, and the provider's cache
 from collections import deque
 
 from errandry.core.context.cutting import shortened
+from errandry.core.context.errand import Errand
 from errandry.core.context.opening import Opening
-from errandry.core.context.steps import Step, Words, restating, total
-from errandry.core.conversation import Note, Said
+from errandry.core.context.steps import Step, Words, total
+from errandry.core.conversation import Note
 
 _GAP = Note("Earlier steps were left out to save room. What they did stays done.")
 
@@ -22,34 +23,35 @@ class Window:
         self.used = 0
         self.dropped = 0
         self._room, self._sees, self._restates = room, sees_images, restates
-        self._steps: deque[tuple[Step, int]] = deque()
+        self._steps: deque[tuple[Step, Errand, int]] = deque()
         self._opening = Opening()
         self._shown: tuple[Words, ...] = ()
-        self._restated = 0
+        self._errand = Errand()
 
     def add(self, step: Step) -> None:
-        said = [word.text for word in step.words if isinstance(word, Said)]
-        if said and self._restates:
-            self._restated = restating(said[-1])
-        extra = self._restated if step.turn else 0
+        if self._restates:
+            self._errand = self._errand.after(step)
+        extra = self._errand.weight if step.turn and self._errand.request else 0
         size = extra + total(step.messages, self._sees)
         if self.used + size > self._room:
             # A step that is nearly as long as the window is cut, if that lets the others stay.
             self._make_room(min(size, self._room * 3 // 4))
             step = shortened(step, self._room - self.used - extra, self._sees)
             size = extra + total(step.messages, self._sees)
-        self._steps.append((step, size))
+        self._steps.append((step, self._errand, size))
         self.used += size
 
-    def kept(self) -> list[Step]:
-        return [Step(None, (), self._shown)] * bool(self._shown) + [s for s, _ in self._steps]
+    def kept(self) -> list[tuple[Step, Errand]]:
+        """Each step with the errand as it stood then, which outlasts the steps that went."""
+        opening = [(Step(None, (), self._shown), Errand())] * bool(self._shown)
+        return opening + [(step, errand) for step, errand, _ in self._steps]
 
     def _make_room(self, wanted: int) -> None:
         if self.used + wanted <= self._room:
             return
-        left = sum(size for _, size in self._steps)
+        left = sum(size for *_, size in self._steps)
         while self._steps and left + wanted > self._room * 2 // 5:
-            step, size = self._steps.popleft()
+            step, _, size = self._steps.popleft()
             self.dropped += 1
             left -= size
             for words in step.words:

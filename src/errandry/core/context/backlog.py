@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from errandry.core.context.errand import Errand
 from errandry.core.context.fit import Fit
 from errandry.core.context.room import room_in
-from errandry.core.context.steps import IMAGE_TOKENS, restating, total
+from errandry.core.context.steps import IMAGE_TOKENS, total
 from errandry.core.conversation import Message, Prompt
 from errandry.core.transcript import Transcript
 
@@ -37,7 +38,7 @@ def backlog_of(transcript: Transcript, prompt: Prompt, begun: bool) -> Backlog |
     """None while all fits. Once summing up has `begun`, it goes on to the latest steps."""
     fit = Fit.recall(prompt) or Fit.declared(prompt.model)
     room, history, sees = room_in(prompt, fit), transcript.history, "images" not in fit.lacks
-    extra = restating(transcript.errand) if "tools" in fit.lacks else 0
+    extra = Errand.of(prompt.messages).weight if "tools" in fit.lacks else 0
     load = transcript.weight + history.turns * extra + history.images * IMAGE_TOKENS * sees
     if load <= room * 9 // 10 and not begun:
         return None

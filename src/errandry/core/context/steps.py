@@ -10,8 +10,6 @@ _BYTES_PER_TOKEN = 3  # Errs on the safe side: English runs at 4, code and CJK a
 _COSTLY = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ+/"
 IMAGE_TOKENS = 1500
 FRAMING_TOKENS = 12
-RESTATED_CHARS = 500
-_RESTATING_TOKENS = 60
 _NO_RESULT = Answer("No result was recorded for this call.", failed=True)
 
 Words = Said | Note
@@ -66,8 +64,3 @@ def weight(message: Message, sees_images: bool = False) -> int:
 
 def total(messages: Sequence[Message], sees_images: bool = False) -> int:
     return sum(weight(message, sees_images) for message in messages)
-
-
-def restating(request: str) -> int:
-    """What each step takes besides, for a model that is told the request again after a result."""
-    return _RESTATING_TOKENS + tokens(request[:RESTATED_CHARS])
