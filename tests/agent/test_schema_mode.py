@@ -235,3 +235,12 @@ def test_a_small_model_keeps_the_day_and_the_question_when_the_owner_answers():
     thought = run(prompt(*asked, *fetched, model=SMALL), says(WOULD_REPLY), says("12 EUR."))
     question = "Question: What does the kettle cost?\nSee this page\n"
     assert question in thought.sent["messages"][-1]["content"]
+
+
+def test_a_small_model_that_would_read_its_skill_again_is_not_made_to_report():
+    again, fetch = use("skill", name="trip"), use("web_fetch", url=URL)
+    messages = Said(f"Book the flight at {URL}"), *called("skill", name="trip")
+    asked = prompt(*messages, model=SMALL, tools=(*TOOLS, offer("skill", "name")))
+    thought = run(asked, says(json.dumps(again)), says(json.dumps(fetch)))
+    assert [call.name for call in thought.turn.calls] == ["web_fetch"]
+    assert [allows(thought, one) for one in (fetch, again, REPLY)] == [True, False, False]

@@ -75,7 +75,8 @@ def grammar(prompt: Prompt, choices: steering.Choices, wordless: bool = False) -
     """A `wordless` step is only a choice: to reply, or of a tool and its URL or path."""
     words = {"const": "..."} if wordless else {"type": "string"}
     branches = [_object({"reply": words})] if choices.reply else []
-    for tool in prompt.tools if choices.tools else ():
+    offered = (tool for tool in prompt.tools if choices.tools and tool.name not in choices.barred)
+    for tool in offered:
         parameters = _parameters(tool, prompt.model)
         properties: Json = {**parameters.properties}
         if choices.urls is not None and "url" in properties:

@@ -10,6 +10,7 @@ from itertools import islice
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from errandry.core.context.errand import Errand
 from errandry.core.context.steps import is_errand, steps
@@ -40,6 +41,7 @@ class Choices(Struct, frozen=True):
     tools: bool = True
     urls: tuple[str, ...] | None = None
     times: tuple[str, ...] = ()
+    barred: frozenset[str] = frozenset()
 
 
 def is_small(model: Model) -> bool:
@@ -96,6 +98,13 @@ def is_stuck(prompt: Prompt, turn: Turn) -> bool:
         for earlier, answer in zip(step.turn.calls, step.answers, strict=True)
         if not answer.failed
     )
+
+
+def unstuck(turn: Turn, had: Choices) -> Choices:
+    """What is left after `turn` was stuck. One that is still preparing has its work ahead of it."""
+    if acts(turn):
+        return Choices(tools=False)
+    return replace(had, barred=had.barred | {call.name for call in turn.calls})
 
 
 def _repeats(call: Call, earlier: Call, request: str, just_now: bool) -> bool:

@@ -59,7 +59,7 @@ def think(prompt: Prompt, line: Line, transcripts: Transcripts) -> Reply | Failu
         spent += reply.usage
         if not (requests and choices.tools and steering.is_stuck(prompt, reply.turn)):
             return replace(reply, usage=spent)
-        choices = Choices(tools=False)
+        choices = steering.unstuck(reply.turn, choices)
 
 
 def _shown(prompt: Prompt, fit: Fit, line: Line) -> Fit:
